@@ -1,0 +1,103 @@
+"""A kernel's columns as a labelled Dataset: the layout of the stores and of the Python results."""
+
+import json
+import platform
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep.compute.request import Request
+from saddlesweep.models.spec import Variable
+from saddlesweep.models.status import Status
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("saddlesweep", "numpy", "scipy", "jax", "xarray", "zarr")
+
+
+def assemble(
+    request: Request, columns: Mapping[str, Any], theory: xr.Dataset | None = None
+) -> xr.Dataset:
+    """Label `columns`, which are flat or already in the grid's shape."""
+    data: dict[str, Any] = {}
+    for variable in request.method.variables:
+        dims, shape = layout(request, variable)
+        data[variable.name] = (dims, columns[variable.name].reshape(shape), _attrs(variable))
+    if request.method.random:
+        data |= _summaries(request, {name: values for name, (_, values, _) in data.items()})
+    if theory is not None:
+        names = ["phase", *(v.name for v in request.method.variables if v.observable)]
+        for name in filter(theory.__contains__, names):
+            source = theory[name]
+            attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
+            data[f"theory_{name}"] = (source.dims, source.values, attrs)
+
+    attrs = {
+        "format_version": FORMAT_VERSION,
+        "model": request.model.name,
+        "method": request.method.name,
+        **request.settings,
+        "versions": _versions(),
+    }
+    return xr.Dataset(data, _coordinates(request), attrs)
+
+
+def layout(request: Request, variable: Variable) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """A variable's dimensions and shape."""
+    if variable.along is None:
+        return request.dims, request.shape
+    labels = request.model.labels[variable.along]
+    return (variable.along, *request.dims), (len(labels), *request.shape)
+
+
+def _attrs(variable: Variable) -> dict[str, Any]:
+    attrs: dict[str, Any] = {"long_name": variable.long_name}
+    if variable.flags:
+        attrs["flag_values"] = [flag.value for flag in variable.flags]
+        attrs["flag_meanings"] = " ".join(flag.name for flag in variable.flags)
+    return attrs
+
+
+def _coordinates(request: Request) -> dict[str, Any]:
+    coords: dict[str, Any] = {}
+    size = [request.method.size] if request.method.size else []
+    for parameter in (*request.model.parameters, *size):
+        source = request.followers.get(parameter.name, parameter.name)
+        values = request.axes[source]
+        attrs = {"long_name": parameter.long_name, "symbol": parameter.symbol}
+        coords[parameter.name] = ((source,) * values.ndim, values, attrs)
+    if request.method.random:
+        coords["trial"] = ("trial", request.axes["trial"], {"long_name": "number of the trial"})
+    for name in {variable.along for variable in request.method.variables}:
+        if name:
+            coords[name] = (name, list(request.model.labels[name]), {"long_name": name})
+    return coords
+
+
+def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
+    """Means and standard errors over the solved trials. `trial` is the last dimension."""
+    dims = request.dims[:-1]
+    solved = trials["status"] == Status.solved
+    count = solved.sum(axis=-1)
+    data = {"n_solved": (dims, count, {"long_name": "number of solved trials"})}
+    for variable in request.method.variables:
+        if not variable.observable:
+            continue
+        values = trials[variable.name]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = values.sum(axis=-1, where=solved) / count
+            squares = ((values - mean[..., None]) ** 2).sum(axis=-1, where=solved)
+            sem = np.sqrt(squares / (count * (count - 1)))
+        for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
+            long_name = f"{text} over solved trials: {variable.long_name}"
+            data[f"{variable.name}_{suffix}"] = (dims, summary, {"long_name": long_name})
+    return data
+
+
+@cache
+def _versions() -> str:
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return json.dumps({"python": platform.python_version(), **libraries})

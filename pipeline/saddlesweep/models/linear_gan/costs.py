@@ -1,0 +1,27 @@
+"""Rough seconds on one core: what a draw costs, and what each point on it adds."""
+
+import numpy as np
+
+from saddlesweep.models.linear_gan.quadratic import spectrum
+from saddlesweep.numerics.arrays import Array, Table
+
+
+def theory(rows: Table) -> tuple[float, float]:
+    return 0, 4e-6  # mostly writing the tile
+
+
+def exact(rows: Table) -> tuple[Array, Array]:
+    # A solution that sits on the edge of the bulk needs a deep Krylov space.
+    on_edge = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])
+    return np.where(on_edge, 0.04, 1e-3), np.where(on_edge, 3e-4, 2e-5)
+
+
+def train(rows: Table) -> tuple[Array, Array]:
+    d = rows["d"].astype(float)
+    cycles = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])
+    return 1e-10 * d**3 + 5e-8 * d**2, 1e-3 + np.where(cycles, 1e5, 2e3) * (1e-6 + 6e-9 * d)
+
+
+def _bulk_passes_ridge(rows: Table) -> Array:
+    constants = spectrum.coefficients(rows)
+    return spectrum.z(constants, spectrum.t_edge(constants)) > rows["lam"]

@@ -1,0 +1,16 @@
+"""The names of the theory's phases, branches and order parameters."""
+
+from enum import IntEnum
+
+
+class Phase(IntEnum):
+    not_computed = 0
+    learning = 1
+    marginal = 2
+    no_learning = 3
+    unbounded = 4
+
+
+BRANCHES = ("signal", "noise", "detected", "trivial")
+ORDER_PARAMETERS = ("q", "chi", "m", "b", "q_hat", "chi_hat", "m_hat", "b_hat")
+OBSERVABLES = ("eps", "norm2", "overlap", "q", "value")

@@ -1,0 +1,98 @@
+"""Exact Monte Carlo: each finite game is solved in a Krylov space that grows until the answer settles."""
+
+from itertools import groupby, islice
+
+import numpy as np
+
+from saddlesweep.models.linear_gan.draws import draws
+from saddlesweep.models.linear_gan.phases import OBSERVABLES
+from saddlesweep.models.linear_gan.quadratic import finite_game
+from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
+from saddlesweep.models.linear_gan.quadratic.samplers import KrylovGame
+from saddlesweep.models.status import Status
+from saddlesweep.numerics.arrays import Array, Table, put, slices, take
+from saddlesweep.numerics.threads import one_blas_thread
+
+# Each depth is compared with the one two rungs down, its half. The slowest error, that of the
+# bulk's edge, falls as 1/depth², so the change overstates what is left about threefold.
+LADDER = (24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)
+# Games climb together to share NumPy's overhead, while their matrices fit in this many numbers.
+_BATCH_ELEMENTS = 2**18
+_THRESHOLDS = ("top", "beta_2")
+_TRACKED = (*OBSERVABLES, *_THRESHOLDS)
+
+Climber = tuple[KrylovGame, Array]  # a game, and its rows that have not settled yet
+
+
+def solve(rows: Table, seed: int, tol: float, max_steps: int) -> Table:
+    ladder = _Ladder(rows, tol, max_steps)
+    games = ((KrylovGame(draw), members) for draw, members in draws(rows, seed, "exact"))
+    with one_blas_thread():
+        for _, same_d in groupby(games, key=lambda climber: climber[0].d):
+            while batch := list(islice(same_d, _BATCH_ELEMENTS // LADDER[2] ** 2)):  # noqa: B031
+                ladder.climb(batch, rung=0)
+    return ladder.result
+
+
+class _Ladder:
+    def __init__(self, rows: Table, tol: float, max_steps: int) -> None:
+        self._rows, self._tol, self._max_steps = rows, tol, max_steps
+        count = rows["d"].size
+        self.result = {name: np.full(count, np.nan) for name in OBSERVABLES}
+        self.result["status"] = np.full(count, Status.not_converged, dtype=np.int8)
+        self.result["truncation_error"] = np.full(count, np.inf)
+        self.result["depth"] = np.zeros(count, dtype=np.int32)
+        # What each row gave on the last even rung and on the last odd one.
+        self._earlier = [{name: np.full(count, np.nan) for name in _TRACKED} for _ in range(2)]
+
+    def climb(self, climbers: list[Climber], rung: int) -> None:
+        """Take games of one d from `rung` up, until each of their rows has settled."""
+        if not climbers or rung == len(LADDER):
+            return
+        d = climbers[0][0].d
+        depth = min(LADDER[rung], d)
+        if depth > self._max_steps:
+            return
+        size = max(1, _BATCH_ELEMENTS // depth**2)
+        while climbers:
+            # Taken off the list, so that a game's memory is freed once it is done.
+            batch = [climbers.pop() for _ in range(min(size, len(climbers)))]
+            self._solve_at(batch, depth, self._earlier[rung % 2], whole=depth == d)
+            status = self.result["status"]
+            batch = [(game, rows[status[rows] == Status.not_converged]) for game, rows in batch]
+            batch = [(game, rows) for game, rows in batch if rows.size]
+            self.climb(batch, rung + 1)
+
+    def _solve_at(self, batch: list[Climber], depth: int, earlier: Table, whole: bool) -> None:
+        projections, residuals = zip(*(game.project(depth) for game, _ in batch), strict=True)
+        spectra = Spectra(*map(np.concatenate, zip(*projections, strict=True)))
+        all_rows = np.concatenate([rows for _, rows in batch])
+        owners = np.repeat(np.arange(len(batch)), [rows.size for _, rows in batch])
+        for block in slices(all_rows.size, _BATCH_ELEMENTS // depth):
+            rows, games = all_rows[block], spectra.take(owners[block])
+            lam, lam_gen, q_max = (self._rows[name][rows] for name in ("lam", "lam_gen", "q_max"))
+            now = finite_game.solve(games, lam, lam_gen, q_max)
+            error = np.zeros(rows.size)
+            if not whole:
+                error = _error(now, take(earlier, rows), np.array(residuals)[owners[block]], lam)
+            put(earlier, rows, now)
+
+            # A projection's eigenvalues lie below the true ones, so `unbounded` is certain.
+            unbounded = np.isinf(q_max) & (now["beta_2"] > lam)
+            error[unbounded] = 0
+            solved = (error <= self._tol) & ~unbounded
+            put(self.result, rows, {"truncation_error": error, "depth": depth})
+            put(self.result, rows[solved], {name: now[name][solved] for name in OBSERVABLES})
+            self.result["status"][rows[solved]] = Status.solved
+            self.result["status"][rows[unbounded]] = Status.unbounded
+
+
+def _error(now: Table, half: Table, residuals: Array, lam: Array) -> Array:
+    """The largest change of an observable, relative above 1. Infinite while the phase is in doubt."""
+    changes = [np.abs(now[x] - half[x]) / np.maximum(np.abs(now[x]), 1) for x in OBSERVABLES]
+    error = np.max(changes, axis=0)
+    for name, residual in zip(_THRESHOLDS, residuals.T, strict=True):
+        # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
+        may_rise_by = np.maximum(now[name] - half[name], residual)
+        error[(now[name] <= lam) & (lam < now[name] + may_rise_by)] = np.inf
+    return np.where(np.isnan(error), np.inf, error)

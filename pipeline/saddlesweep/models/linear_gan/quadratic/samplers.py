@@ -1,0 +1,58 @@
+"""Games drawn without their data.
+
+The game depends on the data through C + kkᵀ/a, y and a, which are independent: the first is a spiked
+Wishart matrix with n degrees of freedom less one with ñ − 1, y is √(η̃/d) times a standard normal
+vector, and a is χ²(ñ)/d. The teacher is the first coordinate.
+"""
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal, lapack
+
+from saddlesweep.models.linear_gan.draws import Draw
+from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
+from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.wishart import LazyBand, Wishart, chi, dense_sum
+
+
+class KrylovGame:
+    """A game seen through the Krylov space of the teacher and y, at a cost free of d and α."""
+
+    def __init__(self, draw: Draw) -> None:
+        self.d, rng = draw.d, draw.rng
+        self._a = rng.chisquare(draw.n_fake) / draw.d
+        self._y = _y_scale(draw) * np.array([rng.standard_normal(), chi(rng, draw.d - 1)])
+        self._matrix = LazyBand(rng, draw.d, _terms(draw))
+
+    def project(self, depth: int) -> tuple[Spectra, Array]:
+        """The game on the first `depth` Lanczos vectors, which at depth d is the whole game.
+
+        Also the residual norms of its top two eigenvectors in the whole space.
+        """
+        columns = self._matrix.columns(depth)
+        beta, vectors = np.linalg.eigh(columns[:depth])
+        residuals = np.linalg.norm(columns[depth:] @ vectors[:, :-3:-1], axis=0)
+        return Spectra.of_one(beta, self._y @ vectors[:2], vectors[0], self._a), residuals
+
+
+def whole_game(draw: Draw) -> Spectra:
+    """A game with all its d eigenvalues, at a cost free of α."""
+    d, rng = draw.d, draw.rng
+    # The reduction to tridiagonal form leaves the teacher's coordinate alone.
+    _, diagonal, below, _, _ = lapack.dsytrd(
+        dense_sum(rng, d, _terms(draw)), lower=True, lwork=32 * d, overwrite_a=True
+    )
+    beta, vectors = eigh_tridiagonal(diagonal, below, lapack_driver="stevd")
+    # y is isotropic, so it can be drawn in the eigenbasis, whose signs are then free to choose.
+    y = _y_scale(draw) * rng.standard_normal(d)
+    return Spectra.of_one(beta, y, np.abs(vectors[0]), rng.chisquare(draw.n_fake) / d)
+
+
+def _terms(draw: Draw) -> tuple[Wishart, Wishart]:
+    return (
+        Wishart(draw.n, draw.eta / draw.d, spike=1 + 1 / draw.eta),
+        Wishart(draw.n_fake - 1, -draw.eta_fake / draw.d),
+    )
+
+
+def _y_scale(draw: Draw) -> float:
+    return np.sqrt(draw.eta_fake / draw.d)

@@ -1,0 +1,156 @@
+"""The replica solution: every branch, and the one that solves the game."""
+
+import numpy as np
+
+from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
+from saddlesweep.models.linear_gan.quadratic import spectrum
+from saddlesweep.models.linear_gan.quadratic.stationarity import residual
+from saddlesweep.numerics.arrays import Array, Table, put, slices, take
+
+# Points a pass: their temporaries stay in the CPU's cache.
+_BLOCK = 8192
+_ON_BRANCH = (
+    *ORDER_PARAMETERS,
+    *("eps", "eps_norm", "norm2", "overlap", "value", "level", "residual"),
+)
+
+
+def solve(rows: Table) -> Table:
+    count = rows["alpha"].size
+    result = {name: np.empty(count) for name in (*OBSERVABLES, "edge", "outlier", "residual")}
+    result |= {f"branch_{name}": np.empty((len(BRANCHES), count)) for name in _ON_BRANCH}
+    result["branch_stable"] = np.empty((len(BRANCHES), count), dtype=bool)
+    result["phase"] = np.empty(count, dtype=np.int8)
+    for block in slices(count, _BLOCK):
+        _solve_block(take(rows, block), {name: out[..., block] for name, out in result.items()})
+    return result
+
+
+def _solve_block(point: Table, out: Table) -> None:
+    point |= spectrum.coefficients(point)
+    alpha, lam, q_max = point["alpha"], point["lam"], point["q_max"]
+    t_edge = point["t_edge"] = spectrum.t_edge(point)
+    edge = point["edge"] = spectrum.z(point, t_edge)
+    outlier = point["outlier"] = np.where(alpha > t_edge, spectrum.z(point, alpha), np.nan)
+
+    bounded, bulk_above, outlier_above = np.isfinite(q_max), edge > lam, outlier > lam
+    can_learn = outlier_above & (q_max > _generator_q(point, alpha))
+    phase = np.full(alpha.size, Phase.no_learning, dtype=np.int8)
+    phase[can_learn] = Phase.learning
+    phase[can_learn & bulk_above] = Phase.marginal
+    phase[bulk_above & ~bounded] = Phase.unbounded
+    put(out, slice(None), {"phase": phase, "edge": edge, "outlier": outlier})
+
+    for name in _ON_BRANCH:
+        out[f"branch_{name}"].fill(np.nan)
+    has_signal = outlier_above & (_cos2(point, lam) > 0)
+    for index, (exists, branch) in enumerate(
+        [
+            (has_signal, _signal),
+            (bulk_above, _noise),
+            (outlier_above & bounded, _detected),
+            (~bulk_above | bounded, _trivial),
+        ]
+    ):
+        where = np.flatnonzero(exists)
+        if where.size:
+            for name, values in branch(take(point, where)).items():
+                out[f"branch_{name}"][index][where] = values
+
+    idle = phase == Phase.no_learning
+    stable = out["branch_stable"]
+    never = np.zeros_like(idle)
+    stable[:] = phase == Phase.learning, never, idle & outlier_above, idle & ~outlier_above
+    out["residual"][:] = np.fmax.reduce(out["branch_residual"])
+    for name in OBSERVABLES:
+        out[name].fill(np.nan)
+        for values, chosen in zip(out[f"branch_{name}"], stable, strict=True):
+            np.copyto(out[name], values, where=chosen)
+
+    where = np.flatnonzero(phase == Phase.marginal)
+    if where.size:
+        marginal = _signal(take(point, where), edge[where])
+        # The rest of ‖v‖² condenses on the edge of the bulk.
+        marginal["q"] = q_max[where]
+        put(out, where, {name: marginal[name] for name in OBSERVABLES})
+        out["residual"][where] = np.maximum(out["residual"][where], marginal["residual"])
+
+
+def _signal(point: Table, level: Array | None = None) -> Table:
+    """s > 0, cos > 0: χ = 1/(α + η)."""
+    level = point["lam"] if level is None else level
+    t = point["alpha"]
+    q = _generator_q(point, t)
+    norm2 = (point["outlier"] - level) * q / point["lam_gen"]
+    return _branch(point, t, level, q, norm2, _cos2(point, level))
+
+
+def _noise(point: Table) -> Table:
+    """s > 0, cos = 0."""
+    t = spectrum.t_noise(point)
+    q = _generator_q(point, t)
+    norm2 = np.maximum(spectrum.z(point, t) - point["lam"], 0) * q / point["lam_gen"]
+    return _branch(point, t, point["lam"], q, norm2, np.zeros_like(t))
+
+
+def _detected(point: Table) -> Table:
+    """s = 0, cos > 0: v is the outlier's eigenvector, held on the sphere q = q_max."""
+    t, level = point["alpha"], point["outlier"]
+    cos2 = np.maximum(_cos2(point, level), 0)
+    return _branch(point, t, level, point["q_max"], np.zeros_like(t), cos2)
+
+
+def _trivial(point: Table) -> Table:
+    """s = 0, cos = 0: v = 0, or v on the sphere at the edge where the bulk passes λ."""
+    on_sphere = point["edge"] > point["lam"]
+    t = point["t_edge"].copy()
+    inside = np.flatnonzero(~on_sphere)
+    t[inside] = spectrum.t_ridge(take(point, inside))
+    level, zero = np.maximum(point["edge"], point["lam"]), np.zeros_like(t)
+    return _branch(point, t, level, np.where(on_sphere, point["q_max"], 0), zero, zero)
+
+
+def _generator_q(point: Table, t: Array) -> Array:
+    """q = λ̃(1 + η̃χ)/α̃, at which a nonzero w is stationary."""
+    return (
+        point["lam_gen"] * (t + point["sigma"]) / ((t + point["eta"]) * point["r"] * point["alpha"])
+    )
+
+
+def _cos2(point: Table, level: Array) -> Array:
+    """(1 − Γ(χ, s²))/(1 + η/α) at χ = 1/(α + η), with s² eliminated."""
+    alpha, eta, sigma = point["alpha"], point["eta"], point["sigma"]
+    excess = alpha - eta * sigma + alpha * level * point["eta_fake"] / (alpha + eta) ** 2
+    return excess / (alpha + sigma)
+
+
+def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Array, cos2: Array) -> Table:
+    """The order parameters and observables that follow from (t, q, s², cos²) at ridge `level`."""
+    alpha, eta, eta_fake, sigma = point["alpha"], point["eta"], point["eta_fake"], point["sigma"]
+    inverse_chi = t + eta
+    real_gain, fake_gain = inverse_chi / t, inverse_chi / (t + sigma)
+    real, fake = alpha * real_gain, point["r"] * alpha * fake_gain
+    norm, cos, length = np.sqrt(norm2), np.sqrt(cos2), np.sqrt(q)
+    m, b, overlap = length * cos, length * norm, norm * cos
+    real_noise = real * real_gain * eta * (cos2 + eta)
+    fake_noise = fake * fake_gain * eta_fake * (norm2 + eta_fake)
+    order = {
+        "q": q,
+        "chi": 1 / inverse_chi,
+        "m": m,
+        "b": b,
+        "q_hat": fake * eta_fake - real * eta,
+        "chi_hat": q * (real_noise + fake_noise),
+        "m_hat": real * m,
+        "b_hat": -fake * b,
+    }
+    lift = level - point["lam"]
+    return order | {
+        "norm2": norm2,
+        "overlap": overlap,
+        "eps": 1 + norm2 - 2 * overlap,
+        "eps_norm": (norm - 1) ** 2,
+        "value": (point["lam_gen"] * norm2 + np.where(lift > 0, point["q_max"], 0) * lift) / 2,
+        "level": level,
+        "residual": residual(point, order, level),
+    }

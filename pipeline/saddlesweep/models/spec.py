@@ -1,0 +1,85 @@
+"""What a model declares. Validation, the Python functions, the stores and the reference follow from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.settings import Settings
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A quantity that a grid can sweep."""
+
+    name: str
+    long_name: str
+    symbol: str  # TeX, for figures
+    default: float | None = None
+    follows: str | None = None  # the parameter whose value it takes when left out
+    aliases: tuple[str, ...] = ()
+    low: float = 1e-12
+    high: float = 1e12
+    also: tuple[float, ...] = ()  # values allowed outside [low, high], such as 0 or infinity
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A quantity that a method returns for each point, or each trial."""
+
+    name: str
+    long_name: str
+    dtype: type = np.float64
+    flags: type[IntEnum] | None = None
+    along: str | None = None  # one of the model's `labels`; the kernel puts this axis first
+    observable: bool = False  # averaged over the solved trials, with the theory's value beside it
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to get numbers out of a model.
+
+    `kernel` names a function (rows, **options) → Table, as "module:function". `rows` has a column
+    for each parameter, `d` if the method has a `size`, and `trial` if it is `random`, in which case
+    `seed` joins the options. A row's result must not depend on the other rows. Stored results are
+    keyed by the code of the kernel's module and of every module of ours that it imports.
+    """
+
+    name: str
+    summary: str
+    kernel: str
+    variables: tuple[Variable, ...]
+    # Rough seconds on one core for each row: the part that rows with equal `shared` columns pay
+    # once between them, and the row's own. It sizes tiles, and affects no result.
+    cost: Callable[[Table], tuple[Array | float, Array | float]]
+    shared: tuple[str, ...] = ()
+    options: type[Settings] = Settings
+    size: Parameter | None = None
+    random: bool = False
+    # Raises InputError for a combination of axes that the kernel cannot take.
+    check: Callable[[Mapping[str, Array]], None] = lambda axes: None
+    # Fixed keywords for the kernel, such as a loss. Their repr is part of the results' key.
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def run(self, rows: Table, options: Mapping[str, Any]) -> Table:
+        return resolve_name(self.kernel)(rows, **self.arguments, **options)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A game and its methods. `figures.draw(results)` in its folder yields (name, Figure) pairs."""
+
+    name: str
+    summary: str
+    settings: Settings
+    parameters: tuple[Parameter, ...]
+    methods: tuple[Method, ...]
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def method(self, name: str) -> Method | None:
+        return next((method for method in self.methods if method.name == name), None)

@@ -1,0 +1,12 @@
+"""How a trial ended."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    not_computed = 0
+    solved = 1
+    unbounded = 2
+    diverged = 3
+    not_converged = 4
+    not_a_maximum = 5

@@ -1,0 +1,31 @@
+"""Tables as dicts of equally long columns."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Table = dict[str, Array]
+
+
+def take(table: Mapping[str, Array], rows: Array | slice) -> Table:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def put(table: Table, rows: Array | slice, values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        table[name][rows] = value
+
+
+def slices(length: int, size: int) -> Iterator[slice]:
+    """Cut range(length) into pieces of at most `size`."""
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def groups(*columns: Array) -> list[Array]:
+    """The indices of each set of rows that agree in all `columns`, in sorted order."""
+    order = np.lexsort(columns[::-1])
+    changes = np.any([column[order[1:]] != column[order[:-1]] for column in columns], axis=0)
+    return np.split(order, np.flatnonzero(changes) + 1)

@@ -1,0 +1,104 @@
+"""Wishart matrices, drawn at a cost that does not grow with their degrees of freedom."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from saddlesweep.numerics.arrays import Array
+
+
+class Wishart(NamedTuple):
+    """weight · S (Σ g gᵀ) S over `dof` standard normal g, where S = diag(√spike, 1, 1, …)."""
+
+    dof: float
+    weight: float
+    spike: float = 1.0
+
+
+def chi(rng: np.random.Generator, dof: Array | float) -> Array:
+    """χ variates, 0 where there is no degree of freedom left."""
+    return np.sqrt(2 * rng.standard_gamma(np.maximum(dof, 0) / 2))
+
+
+def dense_sum(rng: np.random.Generator, d: int, terms: Sequence[Wishart]) -> Array:
+    """The lower triangle of a d×d sum of independent Wishart matrices, by Bartlett's factors."""
+    total = np.zeros((d, d), order="F")
+    for term in terms:
+        rank = int(min(term.dof, d))
+        if rank:
+            factor = np.triu(rng.standard_normal((rank, d)), 1).T
+            np.fill_diagonal(factor, chi(rng, term.dof - np.arange(rank, dtype=float)))
+            factor[0] *= np.sqrt(term.spike)
+            total = blas.dsyrk(term.weight, factor, 1.0, total, lower=True, overwrite_c=True)
+    return total
+
+
+class LazyBand:
+    """A d×d sum of two Wishart matrices in the Lanczos basis of (e₀, e₁), drawn as it is needed.
+
+    In any orthonormal basis, even one that is chosen along the way, a Wishart matrix is Σⱼ ρⱼρⱼᵀ
+    with ρⱼ zero before coordinate j, χ(dof − j) at j and standard normal after it (Bartlett).
+    Column j of the sum needs only ρ₀…ρⱼ of each term. A reflection of the later coordinates then
+    cuts that column down to a band of width two. The part of each ρ outside the m directions met so
+    far is one new direction, of length χ(d − m), so K columns take 2K + 2 coordinates for any d.
+
+    A reflection exists even for a zero column, so Lanczos breakdown needs no care. The law is exact
+    for every sequence of depths, but the numbers drawn depend on that sequence.
+    """
+
+    def __init__(self, rng: np.random.Generator, d: int, terms: tuple[Wishart, Wishart]) -> None:
+        self._rng, self._d, self._terms = rng, d, terms
+        # Rows are the coordinates from `depth` on; columns 2j and 2j + 1 are the two terms' ρⱼ.
+        self._factors = np.empty((0, 0))
+        self._band = np.empty((3, 0))
+
+    def columns(self, depth: int) -> Array:
+        """The first `depth` columns from the diagonal down, in depth + 2 rows; the rest is zero."""
+        if depth > self._band.shape[1]:
+            self._deepen(depth)
+        block = np.zeros((depth + 2, depth))
+        for offset, diagonal in enumerate(self._band):
+            np.fill_diagonal(block[offset:], diagonal[:depth])
+        return block
+
+    def _deepen(self, depth: int) -> None:
+        done = self._band.shape[1]
+        factors = self._draw_factors(done, depth)
+        dof, weight, spike = np.array(self._terms, dtype=float).T
+        left = dof - np.arange(depth)[:, None]
+        weights = np.where(left > 0, weight, 0.0).ravel()
+        diagonals = chi(self._rng, left[done:])
+        if done == 0:
+            diagonals[0] *= np.sqrt(spike)
+
+        band = np.zeros((3, depth - done))
+        coefficients, work = np.zeros(2 * depth), np.empty(2 * depth)
+        for row, j in enumerate(range(done, depth)):
+            live, used = factors[row : row + j + 4], 2 * j + 2
+            live[0, 2 * j : used] = diagonals[row]
+            np.multiply(live[0, :used], weights[:used], out=coefficients[:used])
+            column = live @ coefficients
+            if column.size > 3:
+                # It also turns the later ρ, which does no harm: there they are isotropic.
+                band[2, row], column[3:], tau = lapack.dlarfg(
+                    column.size - 2, column[2], column[3:]
+                )
+                band[:2, row], column[2] = column[:2], 1.0
+                lapack.dlarf(column[2:], tau, live[2:].T, work, side="R", overwrite_c=True)
+            else:
+                band[: column.size, row] = column
+        self._factors = factors[depth - done :]
+        self._band = np.hstack([self._band, band])
+
+    def _draw_factors(self, done: int, depth: int) -> Array:
+        """The old ρ, and new ones up to `depth`: column i opens coordinate i + 2."""
+        end = min(2 * depth + 2, self._d)
+        factors = np.zeros((end - done, 2 * depth))
+        factors[: self._factors.shape[0], : 2 * done] = self._factors
+        new = factors[:, 2 * done :]
+        new[:] = np.triu(self._rng.standard_normal(new.shape), -(done + 1))
+        opened = np.arange(2 * done + 2, end)
+        factors[opened - done, opened - 2] = chi(self._rng, self._d - opened)
+        return factors

@@ -1,0 +1,88 @@
+"""Checked mappings of settings, with errors in the user's terms."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from numbers import Real
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from saddlesweep.errors import InputError, Key
+
+
+def number(value: Any) -> float:
+    """A real number as it was meant: pydantic and float() would also take `true` and "3"."""
+    if isinstance(value, str) and value.lower() in ("inf", "infinity"):
+        return float("inf")
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"expected a number, found {describe(value)}")
+    if value != value:
+        raise InputError("expected a number, found NaN")
+    return value  # type: ignore[return-value]
+
+
+Number = Annotated[float, BeforeValidator(number)]
+Count = Annotated[int, BeforeValidator(number)]
+
+
+def describe(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    if isinstance(value, Mapping):
+        return "a mapping"
+    if isinstance(value, list | tuple):
+        return "a list"
+    if isinstance(value, str) and "," in value:
+        return f"{value!r} (write decimals as 0.5, and lists as [1, 2])"
+    if isinstance(value, str) and ":" in value:
+        return f"{value!r} (write a range as {{linear: [1, 10], num: 10}})"
+    return repr(value)
+
+
+def mapping(value: Any) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"expected `key: value` pairs, found {describe(value)}")
+    return dict(value)
+
+
+def unknown(what: str, name: Any, known: Collection[str]) -> str:
+    """The message for a name that is not among `known`."""
+    if isinstance(name, Real) and not isinstance(name, bool):
+        return f"a number, {name}, stands where a {what} should (write decimals as 0.5, not 0,5)"
+    close = get_close_matches(str(name).lower(), known, n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    return f"unknown {what} {name!r}.{guess} Known here: {', '.join(known) or 'none'}."
+
+
+def refuse_unknown(values: Mapping[Any, Any], known: Collection[str]) -> None:
+    for key in values:
+        if key not in known:
+            raise InputError(unknown("key", key, known), key)
+
+
+class Settings(BaseModel):
+    """Fields marked `exclude` change no number, and stay out of the results' keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        values = mapping(values)
+        refuse_unknown(values, cls.model_fields)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            keys: tuple[Key, ...] = error["loc"]
+            inner = error.get("ctx", {}).get("error")
+            if isinstance(inner, InputError):
+                raise InputError(inner.cause, *keys, *inner.keys) from None
+            if error["type"] == "missing":
+                raise InputError(f"the key {keys[-1]!r} is missing", *keys[:-1]) from None
+            cause = error["msg"].removeprefix("Input ")
+            raise InputError(f"{cause}; found {describe(error['input'])}", *keys) from None
+
+    @classmethod
+    def pick(cls, values: Mapping[str, Any]) -> Self:
+        """Parse this class's own keys out of a larger mapping."""
+        return cls.parse({key: values[key] for key in cls.model_fields if key in values})
