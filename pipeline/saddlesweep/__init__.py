@@ -9,7 +9,7 @@ from typing import Any
 from saddlesweep import models
 from saddlesweep.errors import InputError, SaddlesweepError
 
-__all__ = ["InputError", "SaddlesweepError", *models.NAMES]  # noqa: PLE0604
+__all__ = ["InputError", "SaddlesweepError", *models.NAMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from numbers import Real
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -66,11 +67,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, values: Any) -> Self:
+    def parse(cls, values: Any, folder: Path = Path()) -> Self:
+        """Validators find `folder`, where the config's file names start, in their context."""
         values = mapping(values)
         refuse_unknown(values, cls.model_fields)
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context={"folder": folder})
         except ValidationError as failure:
             error = failure.errors()[0]
             keys: tuple[Key, ...] = error["loc"]
@@ -83,6 +85,6 @@ class Settings(BaseModel):
             raise InputError(f"{cause}; found {describe(error['input'])}", *keys) from None
 
     @classmethod
-    def pick(cls, values: Mapping[str, Any]) -> Self:
+    def pick(cls, values: Mapping[str, Any], folder: Path = Path()) -> Self:
         """Parse this class's own keys out of a larger mapping."""
-        return cls.parse({key: values[key] for key in cls.model_fields if key in values})
+        return cls.parse({key: values[key] for key in cls.model_fields if key in values}, folder)

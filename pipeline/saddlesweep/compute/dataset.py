@@ -49,7 +49,7 @@ def layout(request: Request, variable: Variable) -> tuple[tuple[str, ...], tuple
     """A variable's dimensions and shape."""
     if variable.along is None:
         return request.dims, request.shape
-    labels = request.model.labels[variable.along]
+    labels = request.method.labels[variable.along]
     return (variable.along, *request.dims), (len(labels), *request.shape)
 
 
@@ -73,7 +73,7 @@ def _coordinates(request: Request) -> dict[str, Any]:
         coords["trial"] = ("trial", request.axes["trial"], {"long_name": "number of the trial"})
     for name in {variable.along for variable in request.method.variables}:
         if name:
-            coords[name] = (name, list(request.model.labels[name]), {"long_name": name})
+            coords[name] = (name, list(request.method.labels[name]), {"long_name": name})
     return coords
 
 

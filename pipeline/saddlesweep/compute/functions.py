@@ -12,7 +12,7 @@ from saddlesweep.compute.dataset import assemble
 from saddlesweep.compute.request import Request, Seed, Trials, build_request, method_keys
 from saddlesweep.errors import InputError
 from saddlesweep.models.spec import Method, Model
-from saddlesweep.settings import refuse_unknown
+from saddlesweep.settings import Settings, refuse_unknown
 
 # About 10 GB of the linear GAN's theory.
 MAX_IN_MEMORY = 2 * 10**7
@@ -25,7 +25,7 @@ def compute(request: Request) -> xr.Dataset:
             "The workflow takes larger grids."
         )
     theory = request.theory()
-    return assemble(request, request.run(request.rows()), theory and compute(theory))
+    return assemble(request, request.run(request.rows()), compute(theory) if theory else None)
 
 
 def functions(package: ModuleType) -> SimpleNamespace:
@@ -44,7 +44,8 @@ def keywords(model: Model, method: Method) -> dict[str, tuple[Any, str]]:
         p.name: (required if p.default is None and not p.follows else p.default, p.long_name)
         for p in (*model.parameters, *([method.size] if method.size else []))
     }
-    for settings in (type(model.settings), *[Trials, Seed] * method.random, method.options):
+    random: list[type[Settings]] = [Trials, Seed] if method.random else []
+    for settings in (type(model.settings), *random, method.options):
         for name, field in settings.model_fields.items():
             described[name] = (field.default, field.description or "")
     return described

@@ -17,7 +17,7 @@ from saddlesweep.settings import Count, Settings, refuse_unknown
 MAX_POINTS = 10**8
 MAX_TRIALS = 10**7
 
-Block = tuple[slice, ...]
+Block = tuple[Any, ...]  # a slice for each dimension
 
 
 class Seed(Settings):
@@ -129,6 +129,7 @@ def build_request(
         axes["trial"] = np.arange(Trials.pick(values).trials)
 
     options = method.options.pick(values)
+    method = method.configure(method, options)
     request = Request(model, method, axes, options, seed if method.random else None)
     limit, unit = (MAX_TRIALS, "simulations") if method.size else (MAX_POINTS, "points")
     if request.size > limit:

@@ -1,4 +1,4 @@
-"""What a model declares. Validation, the Python functions, the stores and the reference follow from it."""
+"""What a model declares. Validation, Python functions, stores and reference docs follow."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Variable:
     long_name: str
     dtype: type = np.float64
     flags: type[IntEnum] | None = None
-    along: str | None = None  # one of the model's `labels`; the kernel puts this axis first
+    along: str | None = None  # one of the method's `labels`; the kernel puts this axis first
     observable: bool = False  # averaged over the solved trials, with the theory's value beside it
 
 
@@ -48,6 +48,9 @@ class Method:
     for each parameter, `d` if the method has a `size`, and `trial` if it is `random`, in which case
     `seed` joins the options. A row's result must not depend on the other rows. Stored results are
     keyed by the code of the kernel's module and of every module of ours that it imports.
+
+    A method with a `device` option runs on the cluster's GPU workers, if there are any. The flags
+    of a `status` variable start with `not_computed` and `solved`, and include `failed`.
     """
 
     name: str
@@ -61,6 +64,10 @@ class Method:
     options: type[Settings] = Settings
     size: Parameter | None = None
     random: bool = False
+    # The values along each extra dimension of the variables.
+    labels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    # The method as the parsed options make it, where they choose the kernel or the variables.
+    configure: Callable[["Method", Any], "Method"] = lambda method, options: method
     # Raises InputError for a combination of axes that the kernel cannot take.
     check: Callable[[Mapping[str, Array]], None] = lambda axes: None
     # Fixed keywords for the kernel, such as a loss. Their repr is part of the results' key.
@@ -79,7 +86,6 @@ class Model:
     settings: Settings
     parameters: tuple[Parameter, ...]
     methods: tuple[Method, ...]
-    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def method(self, name: str) -> Method | None:
         return next((method for method in self.methods if method.name == name), None)

@@ -10,3 +10,4 @@ class Status(IntEnum):
     diverged = 3
     not_converged = 4
     not_a_maximum = 5
+    failed = 6

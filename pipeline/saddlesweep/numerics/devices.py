@@ -11,5 +11,5 @@ def find_device(name: str) -> jax.Device:
         return jax.devices(None if name == "auto" else name)[0]
     except RuntimeError:
         raise InputError(
-            "JAX finds no GPU here. Install JAX with CUDA support, or use `device: auto`.", "device"
+            "JAX finds no GPU here. Install JAX with CUDA support, or use `device: auto`."
         ) from None

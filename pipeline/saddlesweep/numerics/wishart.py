@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from saddlesweep.numerics.arrays import Array
 
@@ -25,13 +25,17 @@ def chi(rng: np.random.Generator, dof: Array | float) -> Array:
 def dense_sum(rng: np.random.Generator, d: int, terms: Sequence[Wishart]) -> Array:
     """The lower triangle of a d×d sum of independent Wishart matrices, by Bartlett's factors."""
     total = np.zeros((d, d), order="F")
+    factor = np.zeros((d, d), order="F")
     for term in terms:
-        rank = int(min(term.dof, d))
-        if rank:
-            factor = np.triu(rng.standard_normal((rank, d)), 1).T
-            np.fill_diagonal(factor, chi(rng, term.dof - np.arange(rank, dtype=float)))
-            factor[0] *= np.sqrt(term.spike)
-            total = blas.dsyrk(term.weight, factor, 1.0, total, lower=True, overwrite_c=True)
+        # The factor runs from the last coordinate to the first: LAPACK multiplies LᵀL in place.
+        for column in range(d):
+            rng.standard_normal(out=factor[column:, column])
+        np.fill_diagonal(factor, chi(rng, term.dof - np.arange(d, dtype=float)[::-1]))
+        factor[: int(max(d - term.dof, 0))] = 0
+        factor[:, 0] *= np.sqrt(term.spike)
+        product, _ = lapack.dlauum(factor, lower=True, overwrite_c=True)
+        product *= term.weight
+        total += product
     return total
 
 

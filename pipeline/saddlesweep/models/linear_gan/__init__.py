@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan import costs, variables
@@ -55,6 +55,15 @@ class TrainOptions(Settings):
         "auto", exclude=True, description="`auto` is a GPU if JAX finds one"
     )
 
+    @field_validator("device")
+    @classmethod
+    def _is_present(cls, device: str) -> str:
+        if device == "gpu":
+            from saddlesweep.numerics.devices import find_device
+
+            find_device(device)
+        return device
+
 
 def _size(high: float) -> Parameter:
     return Parameter("d", "dimension", "d", low=2, high=high, whole=True)
@@ -80,6 +89,7 @@ def declare(settings: ModelSettings) -> Model:
         f"{kernels}.theory:solve",
         variables.THEORY,
         costs.theory,
+        labels={"branch": BRANCHES},
     )
     exact = Method(
         "exact",
@@ -111,5 +121,4 @@ def declare(settings: ModelSettings) -> Model:
         settings,
         PARAMETERS,
         (theory, exact, train),
-        labels={"branch": BRANCHES},
     )

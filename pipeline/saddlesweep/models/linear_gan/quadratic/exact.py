@@ -1,4 +1,4 @@
-"""Exact Monte Carlo: each finite game is solved in a Krylov space that grows until the answer settles."""
+"""Exact Monte Carlo: each game is solved in a Krylov space that grows until the answer settles."""
 
 from itertools import groupby, islice
 
@@ -18,6 +18,7 @@ from saddlesweep.numerics.threads import one_blas_thread
 LADDER = (24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)
 # Games climb together to share NumPy's overhead, while their matrices fit in this many numbers.
 _BATCH_ELEMENTS = 2**18
+_RESIDUAL_MARGIN = 8
 _THRESHOLDS = ("top", "beta_2")
 _TRACKED = (*OBSERVABLES, *_THRESHOLDS)
 
@@ -29,7 +30,7 @@ def solve(rows: Table, seed: int, tol: float, max_steps: int) -> Table:
     games = ((KrylovGame(draw), members) for draw, members in draws(rows, seed, "exact"))
     with one_blas_thread():
         for _, same_d in groupby(games, key=lambda climber: climber[0].d):
-            while batch := list(islice(same_d, _BATCH_ELEMENTS // LADDER[2] ** 2)):  # noqa: B031
+            while batch := list(islice(same_d, _BATCH_ELEMENTS // LADDER[2] ** 2)):
                 ladder.climb(batch, rung=0)
     return ladder.result
 
@@ -88,11 +89,11 @@ class _Ladder:
 
 
 def _error(now: Table, half: Table, residuals: Array, lam: Array) -> Array:
-    """The largest change of an observable, relative above 1. Infinite while the phase is in doubt."""
+    """The largest change of an observable, relative above 1. Infinite if the phase may change."""
     changes = [np.abs(now[x] - half[x]) / np.maximum(np.abs(now[x]), 1) for x in OBSERVABLES]
     error = np.max(changes, axis=0)
     for name, residual in zip(_THRESHOLDS, residuals.T, strict=True):
         # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
-        may_rise_by = np.maximum(now[name] - half[name], residual)
+        may_rise_by = np.maximum(now[name] - half[name], _RESIDUAL_MARGIN * residual)
         error[(now[name] <= lam) & (lam < now[name] + may_rise_by)] = np.inf
     return np.where(np.isnan(error), np.inf, error)

@@ -109,7 +109,7 @@ def _delta_at_level(beta: Array, y: Array, level: Array) -> Array:
 
 
 def _delta_at_sum(beta: Array, y: Array, total: Array) -> Array:
-    """Solve G(μ) = total between β₂ and β₁, as δ·(total + the other terms) = y₁², which is convex."""
+    """Solve G(μ) = total between β₂ and β₁, as δ·(total + the other terms) = y₁², a convex form."""
 
     def step(delta: Array, first: Array, total: Array, weights: Array, gaps: Array) -> Array:
         inverse = 1 / (gaps - delta[:, None])

@@ -1,4 +1,4 @@
-"""A game from its data matrices: the slow route, which the fast samplers are tested and timed against."""
+"""A game from its data matrices: the slow route that the samplers are tested and timed against."""
 
 from typing import NamedTuple
 

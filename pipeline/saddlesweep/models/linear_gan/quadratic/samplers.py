@@ -1,16 +1,16 @@
 """Games drawn without their data.
 
-The game depends on the data through C + kkᵀ/a, y and a, which are independent: the first is a spiked
-Wishart matrix with n degrees of freedom less one with ñ − 1, y is √(η̃/d) times a standard normal
-vector, and a is χ²(ñ)/d. The teacher is the first coordinate.
+The game depends on the data through C + kkᵀ/a, y and a, which are independent: the first is a
+spiked Wishart matrix with n degrees of freedom less one with ñ − 1, y is √(η̃/d) times a standard
+normal vector, and a is χ²(ñ)/d. The teacher is the first coordinate.
 """
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal, lapack
 
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.spectral import spectral_measure
 from saddlesweep.numerics.wishart import LazyBand, Wishart, chi, dense_sum
 
 
@@ -37,14 +37,10 @@ class KrylovGame:
 def whole_game(draw: Draw) -> Spectra:
     """A game with all its d eigenvalues, at a cost free of α."""
     d, rng = draw.d, draw.rng
-    # The reduction to tridiagonal form leaves the teacher's coordinate alone.
-    _, diagonal, below, _, _ = lapack.dsytrd(
-        dense_sum(rng, d, _terms(draw)), lower=True, lwork=32 * d, overwrite_a=True
-    )
-    beta, vectors = eigh_tridiagonal(diagonal, below, lapack_driver="stevd")
+    beta, teacher = spectral_measure(dense_sum(rng, d, _terms(draw)))
     # y is isotropic, so it can be drawn in the eigenbasis, whose signs are then free to choose.
     y = _y_scale(draw) * rng.standard_normal(d)
-    return Spectra.of_one(beta, y, np.abs(vectors[0]), rng.chisquare(draw.n_fake) / d)
+    return Spectra.of_one(beta, y, teacher, rng.chisquare(draw.n_fake) / d)
 
 
 def _terms(draw: Draw) -> tuple[Wishart, Wishart]:

@@ -2,7 +2,7 @@
 
 Everything is written in t = 1/χ − η > 0, which spares the difference 1 − ηχ. With σ = η + η̃,
 
-    z(t) = t + η + αη − α̃η̃ + αη²/t + α̃η̃²/(t + σ)
+    z(t) = (t + η)(1 + αη/t − α̃η̃/(t + σ)) = t + constant + αη²/t + α̃η̃²/(t + σ)
 
 is convex. Its minimum is the edge of the bulk, and z(α) is the outlier if α lies beyond it.
 """
@@ -17,22 +17,18 @@ _TOL = 1e-9
 
 
 def coefficients(point: Table) -> Table:
-    """The constants of z(t) = t + offset + real/t + fake/(t + sigma)."""
+    """The constants of z(t) = (t + eta)(1 + real/t − fake/(t + sigma))."""
     alpha, eta, eta_fake = point["alpha"], point["eta"], point["eta_fake"]
-    return {
-        "offset": eta + alpha * (eta - point["r"] * eta_fake),
-        "real": alpha * eta * eta,
-        "fake": point["r"] * alpha * eta_fake * eta_fake,
-        "sigma": eta + eta_fake,
-    }
+    real, fake = alpha * eta, point["r"] * alpha * eta_fake
+    return {"eta": eta, "eta_fake": eta_fake, "real": real, "fake": fake, "sigma": eta + eta_fake}
 
 
 def z(c: Table, t: Array) -> Array:
-    return t + c["offset"] + c["real"] / t + c["fake"] / (t + c["sigma"])
+    return (t + c["eta"]) * (1 + c["real"] / t - c["fake"] / (t + c["sigma"]))
 
 
 def t_edge(c: Table) -> Array:
-    """The root of g(t) = real/t² + fake/(t + σ)² = 1, through g^−½, which is concave."""
+    """The root of g(t) = αη²/t² + α̃η̃²/(t + σ)² = 1, through g^−½, which is concave."""
 
     def step(t: Array, real: Array, fake: Array, sigma: Array) -> Array:
         near, far = 1 / t, 1 / (t + sigma)
@@ -40,8 +36,9 @@ def t_edge(c: Table) -> Array:
         g = real + fake
         return g * (1 - np.sqrt(g)) / (real * near + fake * far)
 
-    start = np.maximum(np.sqrt(c["real"]), np.sqrt(c["real"] + c["fake"]) - c["sigma"])
-    return monotone_newton(step, start, c["real"], c["fake"], c["sigma"], tol=_TOL, rising=True)
+    real, fake = c["real"] * c["eta"], c["fake"] * c["eta_fake"]
+    start = np.maximum(np.sqrt(real), np.sqrt(real + fake) - c["sigma"])
+    return monotone_newton(step, start, real, fake, c["sigma"], tol=_TOL, rising=True)
 
 
 def t_noise(point: Table) -> Array:
@@ -56,7 +53,7 @@ def t_noise(point: Table) -> Array:
         return (y * (gain - loss) - 1) / (gain - loss * shrink)
 
     eta = point["eta"]
-    gain, ridge = point["alpha"] * eta * point["sigma"], point["lam"] * point["eta_fake"]
+    gain, ridge = point["real"] * point["sigma"], point["lam"] * point["eta_fake"]
     start = np.minimum(1 / point["t_edge"] ** 2, (1 + ridge / (eta * eta)) / gain)
     return 1 / np.sqrt(monotone_newton(step, start, gain, ridge, eta, tol=_TOL))
 
@@ -64,13 +61,14 @@ def t_noise(point: Table) -> Array:
 def t_ridge(point: Table) -> Array:
     """The root of z(t) = λ beyond `t_edge`, where the edge is at most λ."""
 
-    def step(t: Array, start: Array, real: Array, fake: Array, sigma: Array, floor: Array) -> Array:
-        near, far = 1 / t, 1 / (t + sigma)
+    def step(t: Array, *constants: Array) -> Array:
+        lam, eta, eta_fake, real, fake, floor = constants
+        near, far = 1 / t, 1 / (t + eta + eta_fake)
         real, fake = real * near, fake * far
-        slope = np.maximum(1 - real * near - fake * far, 1e-9)
+        slope = np.maximum(1 - real * near * eta - fake * far * eta_fake, 1e-15)
         # At λ = edge the root is double, and rounding could carry a step past it.
-        return np.minimum((t - start + real + fake) / slope, t - floor)
+        return np.minimum(((t + eta) * (1 + real - fake) - lam) / slope, t - floor)
 
-    start = point["lam"] - point["offset"]
-    constants = (point[name] for name in ("real", "fake", "sigma", "t_edge"))
-    return monotone_newton(step, start, start, *constants, tol=_TOL)
+    constants = (point[name] for name in ("lam", "eta", "eta_fake", "real", "fake", "t_edge"))
+    start = point["lam"] - point["eta"] - point["real"] + point["fake"]
+    return monotone_newton(step, np.maximum(start, point["t_edge"]), *constants, tol=_TOL)

@@ -21,26 +21,18 @@ def residual(point: Table, order: Table, level: Array) -> Array:
     real, fake = point["alpha"] * real_gain, point["r"] * point["alpha"] * fake_gain
     real_eta, fake_eta = real * eta, fake * eta_fake
 
-    equations = (
-        (q_hat, real_eta, -fake_eta),
-        (
-            -chi_hat,
-            real_eta * real_gain * (m * m + eta * q),
-            fake_eta * fake_gain * (b * b + eta_fake * q),
-        ),
-        (-m_hat, real * m),
-        (b_hat, fake * b),
-        (-q, chi * chi * (m_hat * m_hat + chi_hat)),
-        (-1 / chi, b_hat * b_hat / lam_gen, q_hat, level),
-        (-m, chi * m_hat),
-        (lam_gen * b, q * b_hat),
+    ridge, pull = b_hat * b_hat / lam_gen + level, 1 / chi
+    noise = real_eta * real_gain * (m * m + eta * q) + fake_eta * fake_gain * (b * b + eta_fake * q)
+    worst = np.maximum(
+        np.abs(q_hat + real_eta - fake_eta) / np.maximum(real_eta, fake_eta),
+        np.abs(ridge + q_hat - pull) / np.maximum(ridge, pull),
     )
-    worst = np.zeros_like(q)
-    for first, *others in equations:
-        total, scale = first, np.abs(first)
-        for term in others:
-            total = total + term
-            np.maximum(scale, np.abs(term), out=scale)
-        scale += 1e-300  # an equation 0 = 0 holds
-        np.maximum(worst, np.abs(total) / scale, out=worst)
+    # In the other six the terms of each side share a sign, so one side is the largest term.
+    equations = [(chi_hat, noise), (q, chi * chi * (m_hat * m_hat + chi_hat))]
+    if np.any(m) or np.any(m_hat):
+        equations += [(m_hat, real * m), (m, chi * m_hat)]
+    if np.any(b) or np.any(b_hat):
+        equations += [(b_hat, -fake * b), (lam_gen * b, -q * b_hat)]
+    for left, right in equations:
+        np.maximum(worst, np.abs((left - right) / (left + 1e-300)), out=worst)  # 0 = 0 holds
     return worst

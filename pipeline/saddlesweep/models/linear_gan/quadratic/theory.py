@@ -1,5 +1,7 @@
 """The replica solution: every branch, and the one that solves the game."""
 
+from typing import Any
+
 import numpy as np
 
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
@@ -8,17 +10,23 @@ from saddlesweep.models.linear_gan.quadratic.stationarity import residual
 from saddlesweep.numerics.arrays import Array, Table, put, slices, take
 
 # Points a pass: their temporaries stay in the CPU's cache.
-_BLOCK = 8192
+_BLOCK = 16384
 _ON_BRANCH = (
     *ORDER_PARAMETERS,
     *("eps", "eps_norm", "norm2", "overlap", "value", "level", "residual"),
 )
 
 
+# One number where it is 0 on the whole branch, which saves the work that follows from it.
+Share = Any
+
+
 def solve(rows: Table) -> Table:
     count = rows["alpha"].size
     result = {name: np.empty(count) for name in (*OBSERVABLES, "edge", "outlier", "residual")}
-    result |= {f"branch_{name}": np.empty((len(BRANCHES), count)) for name in _ON_BRANCH}
+    # One allocation, which is large enough for huge pages.
+    on_branches = np.empty((len(_ON_BRANCH), len(BRANCHES), count))
+    result |= {f"branch_{name}": part for name, part in zip(_ON_BRANCH, on_branches, strict=True)}
     result["branch_stable"] = np.empty((len(BRANCHES), count), dtype=bool)
     result["phase"] = np.empty(count, dtype=np.int8)
     for block in slices(count, _BLOCK):
@@ -41,8 +49,6 @@ def _solve_block(point: Table, out: Table) -> None:
     phase[bulk_above & ~bounded] = Phase.unbounded
     put(out, slice(None), {"phase": phase, "edge": edge, "outlier": outlier})
 
-    for name in _ON_BRANCH:
-        out[f"branch_{name}"].fill(np.nan)
     has_signal = outlier_above & (_cos2(point, lam) > 0)
     for index, (exists, branch) in enumerate(
         [
@@ -53,9 +59,14 @@ def _solve_block(point: Table, out: Table) -> None:
         ]
     ):
         where = np.flatnonzero(exists)
-        if where.size:
-            for name, values in branch(take(point, where)).items():
-                out[f"branch_{name}"][index][where] = values
+        found = branch(_Subset(point, where)) if where.size else dict.fromkeys(_ON_BRANCH, np.nan)
+        for name, values in found.items():
+            row = out[f"branch_{name}"][index]
+            if where.size == row.size:
+                row[:] = values
+            else:
+                row.fill(np.nan)
+                row[where] = values
 
     idle = phase == Phase.no_learning
     stable = out["branch_stable"]
@@ -63,17 +74,31 @@ def _solve_block(point: Table, out: Table) -> None:
     stable[:] = phase == Phase.learning, never, idle & outlier_above, idle & ~outlier_above
     out["residual"][:] = np.fmax.reduce(out["branch_residual"])
     for name in OBSERVABLES:
-        out[name].fill(np.nan)
-        for values, chosen in zip(out[f"branch_{name}"], stable, strict=True):
-            np.copyto(out[name], values, where=chosen)
+        signal, _, detected, trivial = out[f"branch_{name}"]
+        out[name][:] = np.where(idle, np.where(outlier_above, detected, trivial), signal)
+        out[name][~stable.any(axis=0)] = np.nan
 
     where = np.flatnonzero(phase == Phase.marginal)
     if where.size:
-        marginal = _signal(take(point, where), edge[where])
+        marginal = _signal(_Subset(point, where), edge[where])
         # The rest of ‖v‖² condenses on the edge of the bulk.
         marginal["q"] = q_max[where]
         put(out, where, {name: marginal[name] for name in OBSERVABLES})
         out["residual"][where] = np.maximum(out["residual"][where], marginal["residual"])
+
+
+class _Subset(dict[str, Array]):
+    """Some rows of a table. A column is copied when it is first read: a branch reads only half."""
+
+    def __init__(self, table: Table, rows: Array) -> None:
+        self._table, self._rows = table, rows
+
+    def __missing__(self, name: str) -> Array:
+        return self.setdefault(name, self._table[name].take(self._rows, mode="clip"))
+
+
+def _product(x: Share, y: Share) -> Any:
+    return x * y if np.ndim(y) else 0.0
 
 
 def _signal(point: Table, level: Array | None = None) -> Table:
@@ -90,14 +115,14 @@ def _noise(point: Table) -> Table:
     t = spectrum.t_noise(point)
     q = _generator_q(point, t)
     norm2 = np.maximum(spectrum.z(point, t) - point["lam"], 0) * q / point["lam_gen"]
-    return _branch(point, t, point["lam"], q, norm2, np.zeros_like(t))
+    return _branch(point, t, point["lam"], q, norm2, 0.0)
 
 
 def _detected(point: Table) -> Table:
     """s = 0, cos > 0: v is the outlier's eigenvector, held on the sphere q = q_max."""
     t, level = point["alpha"], point["outlier"]
     cos2 = np.maximum(_cos2(point, level), 0)
-    return _branch(point, t, level, point["q_max"], np.zeros_like(t), cos2)
+    return _branch(point, t, level, point["q_max"], 0.0, cos2)
 
 
 def _trivial(point: Table) -> Table:
@@ -105,9 +130,9 @@ def _trivial(point: Table) -> Table:
     on_sphere = point["edge"] > point["lam"]
     t = point["t_edge"].copy()
     inside = np.flatnonzero(~on_sphere)
-    t[inside] = spectrum.t_ridge(take(point, inside))
-    level, zero = np.maximum(point["edge"], point["lam"]), np.zeros_like(t)
-    return _branch(point, t, level, np.where(on_sphere, point["q_max"], 0), zero, zero)
+    t[inside] = spectrum.t_ridge(_Subset(point, inside))
+    level = np.maximum(point["edge"], point["lam"])
+    return _branch(point, t, level, np.where(on_sphere, point["q_max"], 0), 0.0, 0.0)
 
 
 def _generator_q(point: Table, t: Array) -> Array:
@@ -124,14 +149,14 @@ def _cos2(point: Table, level: Array) -> Array:
     return excess / (alpha + sigma)
 
 
-def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Array, cos2: Array) -> Table:
+def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: Share) -> Table:
     """The order parameters and observables that follow from (t, q, s², cos²) at ridge `level`."""
     alpha, eta, eta_fake, sigma = point["alpha"], point["eta"], point["eta_fake"], point["sigma"]
     inverse_chi = t + eta
     real_gain, fake_gain = inverse_chi / t, inverse_chi / (t + sigma)
     real, fake = alpha * real_gain, point["r"] * alpha * fake_gain
     norm, cos, length = np.sqrt(norm2), np.sqrt(cos2), np.sqrt(q)
-    m, b, overlap = length * cos, length * norm, norm * cos
+    m, b, overlap = _product(length, cos), _product(length, norm), _product(norm, cos)
     real_noise = real * real_gain * eta * (cos2 + eta)
     fake_noise = fake * fake_gain * eta_fake * (norm2 + eta_fake)
     order = {
@@ -141,8 +166,8 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Array, cos2: 
         "b": b,
         "q_hat": fake * eta_fake - real * eta,
         "chi_hat": q * (real_noise + fake_noise),
-        "m_hat": real * m,
-        "b_hat": -fake * b,
+        "m_hat": _product(real, m),
+        "b_hat": _product(-fake, b),
     }
     lift = level - point["lam"]
     return order | {

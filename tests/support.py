@@ -1,0 +1,87 @@
+"""Helpers shared by the tests."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+SADDLESWEEP = [str(Path(sys.executable).with_name("saddlesweep"))]
+
+
+def names(flags):
+    """The meaning of each code in a `phase` or `status` variable."""
+    meanings = dict(zip(flags.flag_values, flags.flag_meanings.split(), strict=True))
+    return np.vectorize(meanings.get)(flags.values)
+
+
+def log_uniform(rng, low, high, size=None):
+    return np.exp(rng.uniform(np.log(low), np.log(high), size))
+
+
+def command(folder, *arguments, succeeds=True, env=None):
+    """Run a command, and return all that it printed."""
+    done = subprocess.run(
+        [str(argument) for argument in arguments],
+        cwd=folder,
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout
+
+
+def plan_for(folder, text):
+    """The plan for the config `text`, whose results go into `folder`."""
+    from saddlesweep.sweep.config import load_study
+    from saddlesweep.sweep.plan import Plan
+
+    folder.mkdir(exist_ok=True)
+    path = folder / "study.yaml"
+    path.write_text(f"results: {folder / 'results'}\n{text}", encoding="utf-8")
+    return Plan(load_study(path))
+
+
+def carry_out(plan, figures=False):
+    """Do a plan's jobs in this process, without Snakemake or Dask."""
+    from saddlesweep.sweep.tiles import compute_tile
+
+    for tile in plan.tiles.values():
+        compute_tile(tile)
+    for store in plan.stores.values():
+        store.collect()
+    if figures:
+        for sweep in plan.figures.values():
+            sweep.render()
+        plan.report.write()
+    return plan
+
+
+def assert_same(store, dataset, tol=1e-10):
+    """A store holds `dataset`: the same labels and attributes, and numbers within `tol`."""
+    stored = xr.open_zarr(store).load()
+    xr.testing.assert_allclose(stored, dataset, rtol=tol, atol=tol)
+    assert stored.attrs == dataset.attrs | {"content_key": stored.content_key}
+    for name, variable in dataset.variables.items():
+        assert (stored[name].dtype.kind, stored[name].attrs) == (
+            variable.dtype.kind,
+            variable.attrs,
+        )
+
+
+def snapshot(folder):
+    """Every file's size and time of writing."""
+    files = [path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"]
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in files}
+
+
+def take_row(table, index):
+    return {name: column[index].item() for name, column in table.items()}
