@@ -1,0 +1,128 @@
+"""An observable along one parameter: the theory's lines under the simulations' error bars."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from saddlesweep.plots import style
+from saddlesweep.plots.panels import Legend, Results, on_plane, spread
+from saddlesweep.plots.phase_diagram import SOLVED_SHARE
+
+_MARKERS = "soD^vP<>X*"
+_MAX_SIZES = 5
+
+
+def line_colours(results: Results, hue: str) -> dict[float, str]:
+    """The values of `hue` to draw: those that were simulated, or else some of the theory's."""
+    simulated = [np.atleast_1d(data[hue]) for method, data in results.items() if method != "theory"]
+    values = np.unique(np.concatenate(simulated)) if simulated else results["theory"][hue].values
+    chosen = spread(np.atleast_1d(values).tolist(), len(style.LINE_COLOURS) if simulated else 6)
+    return dict(zip(chosen, style.LINE_COLOURS, strict=False))
+
+
+def size_markers(results: Results) -> dict[tuple[str, int], str]:
+    """A marker for each simulation method and d."""
+    series = [
+        (method, d)
+        for method, data in results.items()
+        if method != "theory"
+        for d in spread(data.d.values.tolist(), _MAX_SIZES)
+    ]
+    return dict(zip(series, itertools.cycle(_MARKERS)))
+
+
+def curves(
+    ax: Axes,
+    results: Results,
+    name: str,
+    x: str,
+    hue: str,
+    colours: Mapping[float, str],
+    markers: Mapping[tuple[str, int], str],
+) -> Legend:
+    """Draw the observable `name` against `x`, a colour for each value of `hue`."""
+    legend: Legend = {}
+    any_result = next(iter(results.values()))
+    for order, (value, colour) in enumerate(colours.items()):
+        label = style.value_label(any_result[hue], value)
+        legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}")
+        line = _at(results["theory"][name], x, hue, value) if "theory" in results else None
+        if line is not None:
+            ax.plot(line[x], line, color=colour, marker="." if line.size < 20 else "")
+        for (method, d), marker in markers.items():
+            if method in results:
+                simulation = results[method].sel(d=d)
+                legend |= _error_bars(ax, simulation, name, (x, hue, value), colour, marker)
+                if line is None and f"theory_{name}" in simulation:
+                    legend |= _theory_dashes(
+                        ax, simulation[f"theory_{name}"], x, hue, value, colour
+                    )
+
+    if style.is_logarithmic(np.atleast_1d(any_result[x])):
+        ax.set_xscale("log")
+    ax.set_xlabel(style.axis_label(any_result[x]))
+    return legend
+
+
+def _at(values: xr.DataArray, x: str, hue: str, value: float) -> xr.DataArray | None:
+    if value not in np.atleast_1d(values[hue]):
+        return None
+    return on_plane(values.sel({hue: value}) if hue in values.dims else values, x)
+
+
+def _error_bars(
+    ax: Axes,
+    simulation: xr.Dataset,
+    name: str,
+    cut: tuple[str, str, float],
+    colour: str,
+    marker: str,
+) -> Legend:
+    mean, sem, count = (
+        _at(simulation[v], *cut) for v in (f"{name}_mean", f"{name}_sem", "n_solved")
+    )
+    if mean is None or sem is None or count is None:
+        return {}
+    legend: Legend = {}
+    method, d = simulation.attrs["method"], simulation.d.item()
+    share = count.values / simulation.sizes["trial"]
+    sample: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
+    for where, face in [
+        (share >= SOLVED_SHARE, colour),
+        ((share > 0) & (share < SOLVED_SHARE), "w"),
+    ]:
+        if not where.any():
+            continue
+        look: style.Look = {
+            "marker": marker,
+            "markersize": 4.5,
+            "markerfacecolor": face,
+            "capsize": 4,
+        }
+        if face == colour:
+            # Markers at one point overlap, and an outline keeps them apart.
+            look |= {"markeredgecolor": "0.15", "markeredgewidth": 0.5}
+        points = mean[cut[0]].values[where], mean.values[where], sem.values[where]
+        ax.errorbar(*points, linestyle="", color=colour, elinewidth=1, zorder=3, **look)
+        label = f"{method}, {style.value_label(simulation.d, d)}: mean ± s.e."
+        legend[label] = Line2D([], [], marker=marker, gid=f"1 {method} {d:020}", **sample)
+        if face == "w":
+            hollow = Line2D([], [], marker="o", markerfacecolor="w", gid="2", **sample)
+            legend[f"hollow: under {SOLVED_SHARE:.0%} solved"] = hollow
+    return legend
+
+
+def _theory_dashes(
+    ax: Axes, theory: xr.DataArray, x: str, hue: str, value: float, colour: str
+) -> Legend:
+    """Where the theory's grid misses a simulation, the theory is known at its points alone."""
+    points = _at(theory, x, hue, value)
+    if points is None or points.isnull().all():
+        return {}
+    look: style.Look = {"linestyle": "", "marker": "_", "markersize": 16}
+    ax.plot(points[x], points, color=colour, **look)
+    return {"theory at a simulated point": Line2D([], [], color="0.2", gid="3", **look)}

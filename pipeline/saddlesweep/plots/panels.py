@@ -1,0 +1,149 @@
+"""Facets: one panel for each setting of the parameters that are not on a panel's own axes."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from saddlesweep.numerics.arrays import Array, slices
+from saddlesweep.plots.style import value_label
+
+Results = Mapping[str, xr.Dataset]  # by method
+Legend = dict[str, Artist]
+Setting = tuple[tuple[str, float], ...]
+
+PANELS_PER_PAGE = 12
+MAX_PANELS = 48
+# For each method: a long axis is thinned out until this many panels are left.
+_MAX_THEORY_PANELS = 12
+
+
+class Panel(NamedTuple):
+    setting: dict[str, float]
+    results: dict[str, xr.Dataset]  # the methods that have this setting, reduced to it
+
+
+def parameters(dataset: xr.Dataset) -> list[str]:
+    return sorted(str(n) for n, c in dataset.coords.items() if "symbol" in c.attrs and n != "d")
+
+
+def choose_plane(dataset: xr.Dataset, preferred: tuple[str, str]) -> tuple[str, str]:
+    """Two axes to plot on: those preferred if they are swept, else the longest."""
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return dataset[name].size > 1, name in preferred, dataset[name].size
+
+    swept = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
+    x, y = sorted(dict.fromkeys([*preferred, *swept]), key=rank, reverse=True)[:2]
+    if (y, x) == preferred:
+        x, y = preferred
+    # The first axis carries the curves, so it must not be the one with a handful of values.
+    return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
+
+
+def spread(values: Sequence[Any] | Array, count: int) -> list[Any]:
+    """At most `count` of the values, evenly spaced, both ends included."""
+    picks = np.linspace(0, len(values) - 1, min(count, len(values))).round().astype(int)
+    return [values[index] for index in picks]
+
+
+def panels(results: Results, plane: tuple[str, ...]) -> tuple[list[Panel], bool]:
+    """The panels, in each of which `plane` are dimensions, and whether any were left out."""
+    settings: set[Setting] = set()
+    thinned = False
+    for method, dataset in results.items():
+        limit = _MAX_THEORY_PANELS if method == "theory" else MAX_PANELS
+        own, cut = _settings(dataset, plane, limit)
+        settings.update(own)
+        thinned |= cut
+
+    chosen = []
+    for setting in spread(sorted(settings), MAX_PANELS):
+        parts = {method: _reduce(dataset, setting, plane) for method, dataset in results.items()}
+        present = {method: part for method, part in parts.items() if part is not None}
+        chosen.append(Panel(dict(setting), present))
+    return chosen, thinned or len(settings) > MAX_PANELS
+
+
+def facet_figures(
+    name: str,
+    title: str,
+    results: Results,
+    plane: tuple[str, ...],
+    draw: Callable[[Axes, Results], Legend],
+) -> Iterator[tuple[str, Figure]]:
+    """Pages of panels, named `name`, `name_2`, …. `draw` fills one panel."""
+    chosen, thinned = panels(results, plane)
+    coords = {n: dataset[n] for dataset in results.values() for n in parameters(dataset)}
+    varying = [n for n in coords if len({panel.setting.get(n) for panel in chosen}) > 1]
+
+    def label(panel: Panel, of_varying: bool) -> str:
+        shown = [(n, value) for n, value in panel.setting.items() if (n in varying) == of_varying]
+        return ",  ".join(value_label(coords[n], value) for n, value in shown)
+
+    heading = [title, label(chosen[0], of_varying=False)]
+    heading += ["(a selection of the swept values)"] * thinned
+    last = len({panel.setting.get(varying[-1]) for panel in chosen}) if varying else 1
+    for page, part in enumerate(slices(len(chosen), PANELS_PER_PAGE), start=1):
+        count = len(chosen[part])
+        columns = min(last if 1 < last <= 4 else 3, count)
+        rows = math.ceil(count / columns)
+        figure = Figure(figsize=(4 * columns + 3.4, 3.2 * rows + 1.4), layout="constrained")
+        legend: Legend = {}
+        first = None
+        for index, panel in enumerate(chosen[part]):
+            ax = figure.add_subplot(rows, columns, index + 1, sharex=first, sharey=first)
+            first = first or ax
+            legend |= draw(ax, panel.results)
+            ax.set_title(label(panel, of_varying=True), fontsize="medium")
+            if index % columns:
+                ax.set_ylabel("")
+            if index + columns < count:
+                ax.set_xlabel("")
+        figure.suptitle("\n".join(filter(None, heading)))
+        add_legend(figure, legend)
+        yield name if page == 1 else f"{name}_{page}", figure
+
+
+def add_legend(figure: Figure, legend: Legend) -> None:
+    """Entries are sorted by their handles' `gid`, so their order is not that of first use."""
+    entries = sorted(legend.items(), key=lambda entry: entry[1].get_gid() or "")
+    if entries:
+        labels, handles = zip(*entries, strict=True)
+        figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize="small")
+
+
+def _settings(
+    dataset: xr.Dataset, plane: tuple[str, ...], limit: int
+) -> tuple[list[Setting], bool]:
+    names = [
+        n for n in parameters(dataset) if n not in plane and not set(dataset[n].dims) & {*plane}
+    ]
+    sizes = {n: dataset.sizes[n] for n in names if n in dataset.dims}
+    counts = {n: min(size, limit) for n, size in sizes.items()}
+    while math.prod(counts.values()) > limit:
+        counts[max(counts, key=counts.__getitem__)] -= 1
+    settings = []
+    for indices in itertools.product(*(spread(range(sizes[n]), counts[n]) for n in sizes)):
+        point = dataset[names].isel(dict(zip(sizes, indices, strict=True)))
+        settings.append(tuple((n, point[n].item()) for n in names))
+    return settings, counts != sizes
+
+
+def _reduce(dataset: xr.Dataset, setting: Setting, plane: tuple[str, ...]) -> xr.Dataset | None:
+    swept = {name: value for name, value in setting if name in dataset.dims}
+    if any(value not in dataset[name].values for name, value in swept.items()):
+        return None
+    part = dataset.sel(swept)
+    return part if _settings(part, plane, 1)[0] == [setting] else None
+
+
+def on_plane(values: xr.DataArray, *plane: str) -> xr.DataArray:
+    """`values` with `plane` as its first dimensions, even where a parameter has one fixed value."""
+    return values.expand_dims([n for n in plane if n not in values.dims]).transpose(*plane, ...)
