@@ -1,0 +1,92 @@
+"""One Zarr store: whether it is up to date, and its collection from tiles."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from saddlesweep.compute.dataset import FORMAT_VERSION, assemble, layout
+from saddlesweep.compute.request import Request
+from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep import atomic
+from saddlesweep.sweep.keys import code_key, digest
+from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.tiling import BoxTiling, RowTiling
+
+TILES = ".tiles"
+# Format 3 warns about string coordinates and consolidated metadata.
+_ZARR: dict[str, Any] = {"zarr_format": 2, "consolidated": True}
+
+
+class Store:
+    def __init__(self, request: Request, folder: Path, tile_seconds: float) -> None:
+        self.request = request
+        self.label = f"{folder.name}.{request.method.name}"
+        self.path = folder / f"{request.method.name}.zarr"
+        theory = request.theory() if request.method.size else request
+        self.theory = theory and BoxTiling(theory, folder / TILES, tile_seconds)
+        self.simulation = request.method.size and RowTiling(request, folder / TILES, tile_seconds)
+        self._tilings = [tiling for tiling in (self.simulation, self.theory) if tiling]
+        self.key = digest(
+            [tiling.folder.name for tiling in self._tilings],
+            dict(request.axes),
+            code_key(__name__, f"saddlesweep.models.{request.model.name}"),
+        )
+
+    def is_current(self) -> bool:
+        """Refuses a store that a new one must not replace."""
+        if not self.path.exists():
+            return False
+        try:
+            attrs = json.loads((self.path / ".zattrs").read_bytes())
+            key, version = attrs["content_key"], attrs["format_version"]
+        except (OSError, ValueError, KeyError):
+            raise in_the_way(self.path) from None
+        if version > FORMAT_VERSION:
+            raise in_the_way(self.path, "was written by a newer saddlesweep")
+        model = self.request.model
+        for name, wanted in {"model": model.name, **model.settings.model_dump()}.items():
+            if attrs.get(name) != wanted:
+                raise in_the_way(self.path, f"holds results for {name} {attrs.get(name)!r}")
+        return key == self.key
+
+    def missing_tiles(self, force: bool) -> list[tuple[str, Tile]]:
+        """Each with the name that it has on the dashboard."""
+        sweep = self.path.parent.name
+        return [
+            (f"{sweep}.{tile.request.method.name}", tile)
+            for tiling in self._tilings
+            for tile in tiling.missing(force)
+        ]
+
+    def collect(self) -> None:
+        with atomic.replacing(self.path) as draft:
+            if self.simulation:
+                theory = (
+                    assemble(self.theory.request, self.theory.columns()) if self.theory else None
+                )
+                dataset = assemble(self.request, self.simulation.columns(), theory)
+                dataset.assign_attrs(content_key=self.key).to_zarr(draft, **_ZARR)
+            elif self.theory:
+                self._stream(self.theory, draft)
+
+    def _stream(self, tiling: BoxTiling, path: Path) -> None:
+        """Write the metadata, then one chunk at a time: the whole may not fit in memory."""
+        import dask.array
+        import zarr
+
+        template = {}
+        for variable in self.request.method.variables:
+            _, shape = layout(self.request, variable)
+            chunks = (*[-1] * bool(variable.along), *tiling.chunks)
+            template[variable.name] = dask.array.empty(shape, dtype=variable.dtype, chunks=chunks)
+        dataset = assemble(self.request, template).assign_attrs(content_key=self.key)
+        dataset.to_zarr(path, compute=False, **_ZARR)
+        arrays = {name: zarr.open_array(path / name, mode="r+", zarr_format=2) for name in template}
+        for name, block, piece in tiling.pieces():
+            arrays[name][(..., *block)] = piece
+
+
+def in_the_way(path: Path, why: str = "was not written by saddlesweep") -> SaddlesweepError:
+    return SaddlesweepError(
+        f"{path} {why}, and would be overwritten. Move it, or choose another `results` folder."
+    )

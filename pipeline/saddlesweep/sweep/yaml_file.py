@@ -1,0 +1,61 @@
+"""A YAML 1.2 file whose errors name their line.
+
+Snakemake's own loader reads `1e-3` as text and `1:10` as 70, and lets a duplicate key win.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
+
+from saddlesweep.errors import InputError, Key, SaddlesweepError
+
+
+class YamlFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self.text = path.read_text(encoding="utf-8-sig")
+            self.content = YAML(typ="safe", pure=True).load(self.text)
+        except OSError as error:
+            raise SaddlesweepError(f"{path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise SaddlesweepError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+        except MarkedYAMLError as error:
+            cause = f"broken YAML: {error.problem}"
+            if isinstance(error, DuplicateKeyError):
+                cause = error.problem.partition(" with value")[0]
+            elif "'\\t'" in error.problem:
+                cause = "YAML does not allow a tab here; use spaces"
+            elif error.context_mark:
+                cause += f" ({error.context}, from line {error.context_mark.line + 1})"
+            raise SaddlesweepError(f"{path}:{error.problem_mark.line + 1}: {cause}") from None
+        except (YAMLError, ValueError) as error:
+            raise SaddlesweepError(f"{path}: broken YAML: {error}") from None
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        """Put the file and the line in front of the block's input errors."""
+        try:
+            yield
+        except InputError as error:
+            raise SaddlesweepError(f"{self.path}:{self._line(error.keys)}: {error}") from None
+
+    def _line(self, keys: tuple[Key, ...]) -> int:
+        """The line of the deepest of `keys` that the file has."""
+        node, line = YAML(typ="safe", pure=True).compose(self.text), 0
+        for key in keys:
+            entries = {}
+            if isinstance(node, MappingNode):
+                entries = {str(name.value): (name, value) for name, value in node.value}
+            elif isinstance(node, SequenceNode):
+                entries = {str(index): (value, value) for index, value in enumerate(node.value)}
+            if str(key) not in entries:
+                break
+            start, node = entries[str(key)]
+            line = start.start_mark.line
+        return line + 1

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+from saddlesweep import SaddlesweepError
+from saddlesweep.sweep.config import load_study
+from support import ROOT
+
+STUDY = """\
+seed: 3
+sweeps:
+  small:
+    model: linear_gan
+    grid:
+      alpha:
+        - 10
+        - 100
+      r: 0.5
+      eta: [0.5, 1]
+    exact:
+      d: 1000
+      tol: 0.001
+      grid: {alpha: 30}
+"""
+
+
+def load(tmp_path, text):
+    (tmp_path / "mine.yaml").write_bytes(text.encode())
+    return load_study(tmp_path / "mine.yaml")
+
+
+def meaning(study):
+    requests = study.sweeps[0].requests
+    return [({k: v.tolist() for k, v in r.axes.items()}, r.settings) for r in requests]
+
+
+def test_a_simulations_grid_replaces_the_sweeps_axis_by_axis(tmp_path):
+    theory, exact = load(tmp_path, STUDY).sweeps[0].requests
+    assert theory.dims == ("alpha", "eta")
+    assert exact.dims == ("eta", "d", "trial")
+    assert (exact.axes["alpha"], exact.axes["r"], exact.seed) == (30, 0.5, 3)
+    assert np.array_equal(exact.rows()["eta_fake"], exact.rows()["eta"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("seed", "\ufeffseed"),
+        ("\n", "\r\n"),
+        ("0.001", "1e-3"),
+        ("d: 1000", "d: 1.0e3"),
+        ("d: 1000", "d: [1e3]"),
+        ("[0.5, 1]", "[1.0, .5]"),
+        ("r: 0.5", "r: 0.5\n      q_max: .inf"),
+        ("r: 0.5", "r: 0.5\n      q_max: inf"),
+        ("r: 0.5", "r: 0.5\n      lambda: 1"),
+        ("alpha", "α"),
+        ("eta:", "η:"),
+        ("grid: {alpha: 30}", "grid: {<<: {alpha: 30}}"),
+    ],
+)
+def test_the_same_study_as_people_type_it(tmp_path, old, new):
+    assert meaning(load(tmp_path, STUDY.replace(old, new))) == meaning(load(tmp_path, STUDY))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        ("seed", "sead", 1, "Did you mean 'seed'"),
+        ("- 100", "- -100", 8, "alpha must be from"),
+        ("[0.5, 1]", "[]", 10, "empty"),
+        ("r: 0.5", "r: .nan", 9, "NaN"),
+        ("r: 0.5", "r:", 9, "found nothing"),
+        ("r: 0.5", "r: 0,5", 9, "decimals"),
+        ("{alpha: 30}", "{alpha: 30,5}", 14, "decimals"),
+        ("r: 0.5", "r: 1:10", 9, "range"),
+        ("r: 0.5", "r: {lin: [1, 2], num: 3}", 9, "Did you mean 'linear'"),
+        ("r: 0.5", "r: {linear: [1, 2]}", 9, "'num' is missing"),
+        ("r: 0.5", "r: {linear: [1, 2], num: 1e9}", 9, "10000000"),
+        ("      r: 0.5\n", "", 5, "'r' is missing"),
+        ("eta:", "r:", 10, 'duplicate key "r"'),
+        ("eta:", "etta:", 10, "Did you mean 'eta'"),
+        ("      eta:", "\teta:", 10, "tab"),
+        ("[0.5, 1]", "[0.5, 1", 11, "from line 10"),
+        ("linear_gan", "linear-gan", 4, "Did you mean 'linear_gan'"),
+        ("exact:", "exacct:", 11, "Did you mean 'exact'"),
+        ("      d: 1000\n", "", 11, "'d' is missing"),
+        ("tol: 0.001", "tol: yes", 13, "expected a number"),
+        ("tol: 0.001", "trials: 0", 13, "greater than or equal to 1"),
+        ("small:", "../x:", 3, "becomes a folder"),
+        ("small:", "Report.html:", 3, "taken"),
+        ("seed: 3", "cluster: {kind: lokal}", 1, "local"),
+    ],
+)
+def test_bad_input_gives_file_line_and_cause(tmp_path, old, new, line, cause):
+    with pytest.raises(SaddlesweepError, match=rf"mine\.yaml:{line}: .*{cause}"):
+        load(tmp_path, STUDY.replace(old, new))
+
+
+@pytest.mark.parametrize("text", ["", "[1, 2]", "sweeps:", "sweeps: {}", "seed: 0"])
+def test_a_file_without_a_sweep(tmp_path, text):
+    with pytest.raises(SaddlesweepError, match=r"mine\.yaml:1: "):
+        load(tmp_path, text)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(SaddlesweepError, match="No such file"):
+        load_study(tmp_path / "none.yaml")
+
+
+def test_the_default_study_is_as_large_as_promised():
+    theory, exact, train = load_study(ROOT / "config.yaml").sweeps[0].requests
+    assert theory.dims == ("alpha", "r", "eta", "lam")
+    assert theory.size >= 250_000
+    assert exact.axes["d"].max() == 10**6
+    assert train.size
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("workflow/examples/*.yaml")), ids=lambda p: p.name
+)
+def test_the_examples_load(path):
+    assert load_study(path).sweeps

@@ -1,0 +1,82 @@
+import pytest
+from matplotlib.collections import QuadMesh
+from matplotlib.container import ErrorbarContainer
+
+from saddlesweep import SaddlesweepError, linear_gan
+from saddlesweep.models.linear_gan.figures import draw
+from support import carry_out, plan_for
+
+PLANE = {"alpha": {"log": [1, 100], "num": 12}, "r": {"linear": [0.25, 3], "num": 12}}
+STUDY = "sweeps: {'a b': {model: linear_gan, grid: {alpha: [10, 100], r: [1, 1.5]}}}  # <b>bold</b>"
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_panels_hold_their_own_theory_and_simulations():
+    theory = linear_gan.theory(**PLANE, lam=[1, 10])
+    exact = linear_gan.exact(alpha=[3, 100], r=1.5, lam=[1, 5], d=10**4, trials=3)
+    figures = dict(draw({"theory": theory, "exact": exact}))
+    assert list(figures) == ["phase_diagram", "learning_curves", "paper_figure_1"]
+
+    first, off_grid, last = panels = figures["phase_diagram"].axes
+    assert [ax.get_title() for ax in panels] == [rf"$\lambda = {lam}$" for lam in (1, 5, 10)]
+    (mesh,) = last.findobj(QuadMesh)
+    assert (mesh.get_array() == theory.phase.sel(lam=10).transpose("r", "alpha").values).all()
+    assert not off_grid.findobj(QuadMesh)
+    assert not last.lines
+    assert {(*line.get_xydata()[0], line.get_color()) for line in first.lines} == {
+        (3, 1.5, "#000000"),
+        (100, 1.5, "#0072B2"),
+    }
+    assert "exact, $d = 10000$: unbounded" in legend(figures["phase_diagram"])
+
+    (bars,) = figures["learning_curves"].axes[0].containers
+    assert isinstance(bars, ErrorbarContainer)
+    at = exact.sel(alpha=100, lam=1, d=10**4)
+    mean, sem = at.eps_mean.item(), at.eps_sem.item()
+    assert bars.lines[2][0].get_segments()[0].tolist() == [[100, mean - sem], [100, mean + sem]]
+
+
+def test_partly_solved_points_are_marked():
+    point = {"alpha": 3, "r": 1, "eta_fake": 0.6, "lam": 5.5}
+    results = {
+        "theory": linear_gan.theory(**point),
+        "exact": linear_gan.exact(**point, d=60, trials=40),
+    }
+    for _, figure in draw(results):
+        assert any("under 90% solved" in label for label in legend(figure))
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"alpha": 10, "r": 0.5},
+        {"alpha": 10, "r": 0.5, "lam": {"linear": [0, 20], "num": 30}},
+        {"alpha": 10, "r": 0.5, "eta": [0.5, 1, 2], "lam": [1, 15], "q_max": [1, float("inf")]},
+        {"alpha": [10, 100], "r": [1, 2], "eta": range(1, 30), "eta_fake": [1, 2], "lam": [1, 2]},
+    ],
+)
+def test_any_set_of_swept_axes_can_be_drawn(grid):
+    for _, figure in draw({"theory": linear_gan.theory(**grid)}):
+        figure.draw_without_rendering()
+        assert 1 <= len(figure.axes) <= 12
+
+
+def test_files_are_redrawn_when_missing_and_strangers_are_spared(tmp_path):
+    folder = tmp_path / "results/a b/figures"
+    folder.mkdir(parents=True)
+    (folder / "phase_diagram.pdf").write_text("mine")
+    with pytest.raises(SaddlesweepError, match="not written by saddlesweep"):
+        carry_out(plan_for(tmp_path, STUDY), figures=True)
+    (folder / "phase_diagram.pdf").rename(folder / "mine.pdf")
+
+    carry_out(plan_for(tmp_path, STUDY), figures=True)
+    assert (folder / "mine.pdf").read_text() == "mine"
+    assert (folder / "phase_diagram.pdf").read_bytes().startswith(b"%PDF")
+    assert "&lt;b&gt;bold" in (tmp_path / "results/report.html").read_text()
+    assert plan_for(tmp_path, STUDY).is_empty
+    (folder / "learning_curves.png").unlink()
+    plan = plan_for(tmp_path, STUDY)
+    assert (len(plan.tiles), len(plan.stores), len(plan.figures)) == (0, 0, 1)

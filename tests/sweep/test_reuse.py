@@ -1,0 +1,155 @@
+"""Tiles and stores, without Snakemake or a cluster."""
+
+import shutil
+import sys
+import warnings
+
+import pytest
+import xarray as xr
+
+from saddlesweep import SaddlesweepError, linear_gan
+from support import ROOT, assert_same, carry_out, command, plan_for, snapshot
+
+STUDY = """
+sweeps:
+  s:
+    model: linear_gan
+    grid: {alpha: [3, 10, 100], r: [0.5, 1.5], eta: [0.5, 1], lam: 8, q_max: [1, .inf]}
+    exact: {d: [40, 300], trials: 2, grid: {alpha: [10, 100]}}
+"""
+GRID = {"r": [0.5, 1.5], "eta": [0.5, 1], "lam": 8, "q_max": [1, float("inf")]}
+
+
+def simulations(plan):
+    return sum(tile.size for tile in plan.tiles.values() if tile.request.method.size)
+
+
+@pytest.fixture
+def done(tmp_path):
+    assert simulations(carry_out(plan_for(tmp_path, STUDY))) == 64
+    return tmp_path
+
+
+@pytest.mark.parametrize("seconds", [1e-9, 2e-5, 0.02, 100])
+def test_any_tiling_and_any_order_give_the_numbers_of_the_python_functions(tmp_path, seconds):
+    shuffled = STUDY.replace("[3, 10, 100]", "[100, 3, 10]").replace("[40, 300]", "[300, 40]")
+    plan = carry_out(plan_for(tmp_path, f"tile_seconds: {seconds}{shuffled}"))
+    assert (len(plan.tiles) == 3) == (seconds == 100)
+    assert_same(tmp_path / "results/s/theory.zarr", linear_gan.theory(alpha=[3, 10, 100], **GRID))
+    exact = linear_gan.exact(alpha=[10, 100], **GRID, d=[40, 300], trials=2)
+    assert_same(tmp_path / "results/s/exact.zarr", exact)
+
+
+def test_a_grid_of_one_point(tmp_path):
+    text = "sweeps: {s: {model: linear_gan, grid: {alpha: 100, r: 1.5}, exact: {d: 50}}}"
+    carry_out(plan_for(tmp_path, text))
+    assert_same(tmp_path / "results/s/theory.zarr", linear_gan.theory(alpha=100, r=1.5))
+    assert_same(tmp_path / "results/s/exact.zarr", linear_gan.exact(alpha=100, r=1.5, d=50))
+
+
+def test_stores_open_without_a_warning(done):
+    for name in ("theory", "exact"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert xr.open_zarr(done / f"results/s/{name}.zarr").load().format_version == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ("trials: 2", "trials: 3", 32),
+        ("trials: 2", "trials: 1", 0),
+        ("[10, 100]}", "[10, 30, 100]}", 32),
+        ("[10, 100]}", "10.0}", 0),
+        ("[0.5, 1.5]", "[0.5, 1, 1.5]", 32),
+        ("[0.5, 1],", "[0.25, 0.5, 1],", 32),
+        ("lam: 8", "lam: [8.0, 9]", 64),
+        ("lam: 8", "lam: 8, eta_fake: 1", 32),
+        ("[1, .inf]", "[1, 2, .inf]", 32),
+        ("[40, 300]", "[40, 100, 300]", 32),
+        ("sweeps:", "tile_seconds: 0.01\nsweeps:", 0),
+        ("sweeps:", "seed: 1\nsweeps:", 64),
+        ("trials: 2", "trials: 2, tol: 0.01", 64),
+    ],
+)
+def test_a_change_computes_only_the_new_simulations(done, old, new, count):
+    changed = STUDY.replace(old, new)
+    assert simulations(carry_out(plan_for(done, changed))) == count
+    carry_out(plan_for(done / "fresh", changed))
+    reused, fresh = (xr.open_zarr(top / "results/s/exact.zarr") for top in (done, done / "fresh"))
+    xr.testing.assert_identical(reused, fresh)
+    assert simulations(plan_for(done, STUDY)) == 0
+
+
+def test_a_deleted_store_comes_back_from_its_tiles(done):
+    shutil.rmtree(done / "results/s/exact.zarr")
+    plan = plan_for(done, STUDY)
+    assert (len(plan.tiles), len(plan.stores)) == (0, 1)
+
+
+@pytest.mark.parametrize("method", ["theory", "exact"])
+def test_a_truncated_tile_is_recomputed(done, method):
+    store = done / f"results/s/{method}.zarr"
+    before = xr.open_zarr(store).load()
+    shutil.rmtree(store)
+    for path in done.glob(f"results/s/.tiles/{method}-*/*"):
+        path.write_bytes(path.read_bytes()[:-40])
+    assert carry_out(plan_for(done, STUDY)).tiles
+    xr.testing.assert_identical(xr.open_zarr(store), before)
+
+
+def test_a_corrupt_tile_fails_the_collect_and_spares_the_old_store(done):
+    before = snapshot(done / "results/s/exact.zarr")
+    (path,) = done.glob("results/s/.tiles/exact-*/*")
+    content = bytearray(path.read_bytes())
+    content[100] ^= 1
+    path.write_bytes(content)
+    fewer = STUDY.replace("trials: 2", "trials: 1")
+    with pytest.raises(SaddlesweepError, match="damaged"):
+        carry_out(plan_for(done, fewer))
+    assert snapshot(done / "results/s/exact.zarr") == before
+    assert simulations(carry_out(plan_for(done, fewer))) == 32
+
+
+@pytest.mark.parametrize("name", ["s/theory.zarr/notes.txt", "s/exact.zarr", "report.html"])
+def test_a_strangers_file_is_not_overwritten(tmp_path, name):
+    path = tmp_path / "results" / name
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    with pytest.raises(SaddlesweepError, match="not written by saddlesweep"):
+        plan_for(tmp_path, STUDY)
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawn")
+    carry_out(plan_for(folder, STUDY), figures=True)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "computed", "collected", "redrawn"),
+    [
+        ("numerics/roots.py", '"""Vectorised', '# A remark.\n\n"""Other words:', [], 0, 0),
+        ("plots/style.py", "dpi=160", "dpi=200", [], 0, 1),
+        ("models/linear_gan/variables.py", "steps taken", "steps", [], 2, 1),
+        ("numerics/wishart.py", "standard_normal", "normal", ["exact"], 1, 1),
+        ("numerics/roots.py", "= 300", "= 301", ["exact", "theory"], 2, 1),
+    ],
+)
+def test_an_edit_to_the_code_redoes_what_depends_on_it(
+    drawn, tmp_path, file, old, new, computed, collected, redrawn
+):
+    copy = tmp_path / "saddlesweep"
+    shutil.copytree(ROOT / "pipeline/saddlesweep", copy, ignore=shutil.ignore_patterns("bundled"))
+    source = (copy / file).read_text()
+    assert old in source
+    (copy / file).write_text(source.replace(old, new))
+    script = (
+        "from pathlib import Path; from saddlesweep.sweep import config, plan\n"
+        "p = plan.Plan(config.load_study(Path('study.yaml')))\n"
+        "print(sorted({t.request.method.name for t in p.tiles.values()}), len(p.stores), "
+        "len(p.figures))"
+    )
+    output = command(drawn, sys.executable, "-c", script, env={"PYTHONPATH": str(tmp_path)})
+    assert output.strip() == f"{computed} {collected} {redrawn}"

@@ -1,0 +1,11 @@
+# Snakemake finds this through the `profiles` link beside the Snakefile.
+cores: all
+# Jobs are threads that share the run's Dask client: 10 ms each, against seconds for a process.
+force-use-threads: true
+scheduler: greedy
+keep-going: true
+# The plan decides what is out of date, and the run holds a lock of its own on the results.
+drop-metadata: true
+nolock: true
+# The run prints its own plan and progress. `--quiet host` shows every job.
+quiet: [rules, progress, host]

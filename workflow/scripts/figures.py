@@ -1,0 +1,1 @@
+snakemake.params.figures.render()
