@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study install test lint bench lock
+.PHONY: study install test lint bench docs lock
 
 study: install
 	$(BIN)/snakemake
@@ -26,6 +26,9 @@ lint: install
 bench: install
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(ONLY)
+
+docs: install
+	$(BIN)/python docs/write_reference.py
 
 lock:
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
