@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study install test lint bench docs lock
+.PHONY: study install test test-slurm lint bench docs lock
 
 study: install
 	$(BIN)/snakemake
@@ -17,6 +17,9 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slurm: install
+	tests/slurm/with-slurm $(BIN)/pytest tests/slurm
 
 lint: install
 	$(BIN)/ruff check .

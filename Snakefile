@@ -1,9 +1,16 @@
 """Grid → tiles → Zarr stores → figures → report. docs/workflow.md says how it works."""
 
-from saddlesweep.sweep.run import Run
+from saddlesweep.sweep.run import Run, receipt
 
 # Checks the config and finds what is missing. It writes nothing, so a dry run stays dry.
 sweep_run = Run(workflow)
+
+
+# Under an executor, only tiles go to the queue.
+localrules:
+    collect,
+    figures,
+    report,
 
 
 rule all:

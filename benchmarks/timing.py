@@ -38,3 +38,21 @@ def on_one_core(function: Callable[[], Any], repeats: int = 1) -> tuple[float, A
 def _duration(seconds: float) -> str:
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     return f"{seconds * scale:.3g} {unit}"
+
+
+class Limit(NamedTuple):
+    """A quantity that has a bound instead of a baseline."""
+
+    case: str
+    measured: float
+    bound: float
+    unit: str = ""
+    at_least: bool = False
+
+    def __str__(self) -> str:
+        met = self.measured >= self.bound if self.at_least else self.measured <= self.bound
+        bound = (
+            f"{'≥' if self.at_least else '≤'} {self.bound:,g}{self.unit}{'' if met else ' MISSED'}"
+        )
+        measured = f"{self.measured:,.0f}" if self.measured >= 100 else f"{self.measured:.3g}"
+        return f"| {self.case} | {measured}{self.unit} |  |  | {bound} |  |"

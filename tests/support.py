@@ -61,7 +61,7 @@ def carry_out(plan, figures=False):
     if figures:
         for sweep in plan.figures.values():
             sweep.render()
-        plan.report.write()
+        plan.report.write([])
     return plan
 
 

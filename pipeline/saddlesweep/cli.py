@@ -1,42 +1,106 @@
-"""The `saddlesweep` command."""
+"""The `saddlesweep` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
-import os
-import sys
+import shutil
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from saddlesweep.sweep.invocation import CONFIG_VARIABLE
+from saddlesweep.errors import SaddlesweepError, exit_on_error
+from saddlesweep.sweep.invocation import BUNDLED, DEFAULT_CONFIG, config_path, hand_over
 
-SNAKEFILE = (Path(__file__).parent / "bundled" / "Snakefile").resolve()
+if TYPE_CHECKING:
+    from saddlesweep.sweep.config import Study
+
+_CONFIG = "the study; by default ./config.yaml or, if there is none, the default study"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        prog="saddlesweep", description="Phase diagrams of min-max problems."
+        "saddlesweep", description="Phase diagrams of min-max problems."
     )
     parser.add_argument("--version", action="version", version=version("saddlesweep"))
-    commands = parser.add_subparsers(required=True, dest="command")
-    commands.add_parser(
-        "run",
-        help="run a study in this folder",
-        usage="saddlesweep run [CONFIG] [Snakemake's options]",
-        description="Run the study in CONFIG. Without it, run ./config.yaml or, if there is none, "
-        "the default study. Further options go to Snakemake, such as -n or --cores 4.",
-        allow_abbrev=False,
-    )
-    _, rest = parser.parse_known_args()
-    _run(rest)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    added = {}
+    for action in (init, run, status, collect):
+        text = action.__doc__
+        command = added[action] = commands.add_parser(
+            action.__name__, help=text, description=text, allow_abbrev=False
+        )
+        command.set_defaults(action=action)
+    for action in (run, status, collect):
+        added[action].add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="replace a setting, such as sweeps.phases.grid.r=0.5",
+        )
+    for action in (status, collect):
+        added[action].add_argument("config", nargs="?", metavar="CONFIG", help=_CONFIG)
+    added[init].add_argument("folder", nargs="?", default=".", type=Path)
+    added[run].usage = "saddlesweep run [CONFIG] [--set KEY=VALUE] [Snakemake's options]"
+    added[
+        run
+    ].epilog = f"CONFIG is {_CONFIG}. Other options go to Snakemake, such as -n or --cores 4."
+
+    arguments, rest = parser.parse_known_args()
+    if rest and arguments.action is not run:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.rest = rest
+    with exit_on_error():
+        arguments.action(arguments)
 
 
-def _run(arguments: list[str]) -> None:
+def init(arguments: argparse.Namespace) -> None:
+    """Start a study: write a config.yaml and a site.yaml to edit."""
+    sources = {DEFAULT_CONFIG: DEFAULT_CONFIG, "site.yaml": "workflow/sites/slurm.yaml"}
+    for name in sources:
+        if (arguments.folder / name).exists():
+            raise SaddlesweepError(f"{arguments.folder / name} exists; nothing was written")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name, source in sources.items():
+        shutil.copyfile(BUNDLED / source, arguments.folder / name)
+    print(f"Wrote {' and '.join(sources)}. Edit the first, then: saddlesweep run")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Compute what a study is missing, and draw it."""
     from snakemake import cli
 
     # Snakemake's parser knows which words belong to an option, so CONFIG may stand anywhere.
-    files = cli.get_argument_parser().parse_args(arguments).targets or ()
-    if len(files) > 1:
-        sys.exit(f"Error: give one config file, not {' and '.join(sorted(files))}")
-    for file in files:
-        arguments.remove(file)
-        os.environ[CONFIG_VARIABLE] = str(Path(file).absolute())
-    cli.main(["--snakefile", str(SNAKEFILE), *arguments])
+    files = sorted(cli.get_argument_parser().parse_args(arguments.rest).targets or ())
+    hand_over(files, arguments.set)
+    options = [word for word in arguments.rest if word not in files]
+    cli.main(["--snakefile", str((BUNDLED / "Snakefile").resolve()), *options])
+
+
+def status(arguments: argparse.Namespace) -> None:
+    """Show a run's progress, and what is done and left."""
+    from saddlesweep.sweep.plan import Plan
+    from saddlesweep.sweep.run_folder import latest_run
+    from saddlesweep.sweep.summary import summary
+
+    study = _study(arguments)
+    state, alive = latest_run(study.results) or ({}, False)
+    if alive and state:
+        print("Running since {started}, as process {pid} on {host}.".format(**state))
+        print(*filter(None, map(state.get, ["dashboard", "progress"])), sep="\n")
+    else:
+        print(
+            "The last run was killed; the same command resumes it." if state else "No run is going."
+        )
+    print(summary(Plan(study)))
+
+
+def collect(arguments: argparse.Namespace) -> None:
+    """Collect and draw what is computed so far, into <results>/partial."""
+    from saddlesweep.sweep.partial import collect_partial
+
+    print(f"Open {collect_partial(_study(arguments))}")
+
+
+def _study(arguments: argparse.Namespace) -> "Study":
+    from saddlesweep.sweep.config import load_study
+
+    return load_study(config_path([arguments.config] if arguments.config else []), arguments.set)

@@ -1,5 +1,7 @@
 """The errors that users see without a traceback."""
 
+import errno
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,6 +24,22 @@ class InputError(SaddlesweepError, ValueError):
         steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys)
         where = "".join(steps).removeprefix(".")
         return f"{where}: {self.cause}" if where else self.cause
+
+
+def explain(error: SaddlesweepError | OSError) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"Error: the disk is full ({error.strerror}). Earlier results are as they were."
+    return f"Error: {error}"
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the program without a traceback on an error that the user can mend."""
+    try:
+        yield
+    except (SaddlesweepError, OSError) as error:
+        print(explain(error), file=sys.stderr)
+        sys.exit(1)
 
 
 @contextmanager

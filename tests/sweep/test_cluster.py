@@ -1,23 +1,36 @@
 import os
+import shlex
 import urllib.request
+from types import SimpleNamespace
 
 import psutil
 import pytest
-from distributed import Client, Security
+from distributed import Client, LocalCluster, Security
 
-from saddlesweep.sweep.cluster import local_cluster
+from live import STUDY, assert_undisturbed
+from saddlesweep.sweep.cluster.connection import Order, connect
+from saddlesweep.sweep.cluster.queue import JobPool
+from saddlesweep.sweep.cluster.site import QUEUES, parse_site
+from saddlesweep.sweep.hardware import count_gpus
 from saddlesweep.sweep.progress import Progress
+from support import SADDLESWEEP, command
 
 
-def test_the_cluster_is_private_and_leaves_nothing_behind():
+def test_the_cluster_is_private_and_leaves_nothing_behind(tmp_path):
     before = set(psutil.Process().children(recursive=True))
-    with local_cluster(workers=1, dashboard_port=0) as (client, dashboard):
-        assert client.submit(abs, -1).result() == 1
+    order = Order(parse_site({"dashboard_port": 0}), "test", tmp_path / "private", cpus=1, gpus=1)
+    with connect(order, on_failure=print) as (client, dashboard):
+        for pool, name, value in [
+            ("cpu", "JAX_PLATFORMS", "cpu"),
+            ("gpu", "CUDA_VISIBLE_DEVICES", "0"),
+        ]:
+            assert client.submit(os.getenv, name, resources={pool: 1}).result() == value
         processes = set(psutil.Process().children(recursive=True)) - before
         sockets = [c for p in processes for c in p.net_connections() if c.status == "LISTEN"]
         assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
-        assert dashboard.startswith("http://127.0.0.1:")
-        with urllib.request.urlopen(dashboard) as page:
+        url = dashboard.split()[2]
+        assert url.startswith("http://127.0.0.1:")
+        with urllib.request.urlopen(url) as page:
             assert b"Dask" in page.read()
 
         key = client.security.tls_client_key
@@ -28,8 +41,44 @@ def test_the_cluster_is_private_and_leaves_nothing_behind():
     assert not os.path.exists(key)
 
 
+def test_a_running_scheduler_is_used_and_left_running(tmp_path):
+    addresses = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **addresses) as cluster:
+        (tmp_path / "config.yaml").write_text(STUDY)
+        command(tmp_path, *SADDLESWEEP, "run", "--set", f"cluster={cluster.scheduler_address}")
+        assert len(cluster.scheduler.workers) == 1
+    assert_undisturbed(tmp_path)
+
+
+@pytest.mark.parametrize("kind", QUEUES)
+def test_each_queue_system_gets_a_job_script(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    extra = {"disk": "1GB"} if kind == "htcondor" else {"partition": "long", "account": "physics"}
+    site = parse_site(
+        {"kind": kind, "cores": 4, "walltime": "1-01:30:00", "modules": ["py/3"]} | extra
+    )
+    private = tmp_path / "a b; c"
+    scheduler = SimpleNamespace(address="tls://127.0.0.1:1")
+    script = JobPool(site, "cpu", scheduler, private, "name").job("cpu0").job_script()
+    assert "module load py/3" in script
+    assert "--nthreads 4" in script
+    if kind != "htcondor":
+        assert f"--private {shlex.quote(str(private))}" in script
+        assert all(word in script for word in ("long", "physics", "25:30"))
+
+
+@pytest.mark.skipif(count_gpus() > 0, reason="there is a GPU")
+@pytest.mark.parametrize("cluster", ["local", "slurm"])
+def test_a_missing_gpu_stops_the_run_before_it_computes(tmp_path, cluster):
+    (tmp_path / "config.yaml").write_text(STUDY + "    train: {d: 50, device: gpu}\n")
+    output = command(tmp_path, *SADDLESWEEP, "run", "--set", f"cluster={cluster}", succeeds=False)
+    assert "GPU" in output
+    assert not (tmp_path / "results/night").exists()
+
+
 def test_time_left_follows_the_measured_speed():
-    lines = []
-    progress = Progress([("a", 99)] * 5, workers=2, show=lines.append)
-    progress.finished("a", estimated=99, spent=199)
-    assert lines == ["1/5 tiles computed, about 0:06:36 left"]
+    lines, now, tile = [], [0], SimpleNamespace(label="a", seconds=99)
+    progress = Progress([tile] * 5, lines.append, clock=lambda: now[0])
+    now[0] = 199
+    progress.finished(tile, spent=199)
+    assert lines == ["1/5 tiles computed, about 0:13:12 left"]

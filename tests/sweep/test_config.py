@@ -89,6 +89,14 @@ def test_the_same_study_as_people_type_it(tmp_path, old, new):
         ("small:", "../x:", 3, "becomes a folder"),
         ("small:", "Report.html:", 3, "taken"),
         ("seed: 3", "cluster: {kind: lokal}", 1, "local"),
+        ("seed: 3", "cluster: {kind: slurm, partiton: a}", 1, "Did you mean 'partition'"),
+        ("seed: 3", "cluster: {kind: slurm, walltime: 90}", 1, "HH:MM:SS"),
+        ("seed: 3", "cluster: {kind: slurm, memory: 8}", 1, "with its unit"),
+        ("seed: 3", 'cluster: {kind: slurm, account: "a\\nreboot"}', 1, "one word"),
+        ("seed: 3", "cluster: {kind: slurm, security: null}", 1, "unknown key"),
+        ("seed: 3", "cluster: {address: node7}", 1, "address"),
+        ("d: 1000", "d: 1e13", 12, r"to 1e\+12"),
+        ("r: 0.5", "r: {log: [1, 2], num: 1e4}\n      lam: {log: [1, 2], num: 1e4}", 5, "limit"),
     ],
 )
 def test_bad_input_gives_file_line_and_cause(tmp_path, old, new, line, cause):
@@ -100,6 +108,47 @@ def test_bad_input_gives_file_line_and_cause(tmp_path, old, new, line, cause):
 def test_a_file_without_a_sweep(tmp_path, text):
     with pytest.raises(SaddlesweepError, match=r"mine\.yaml:1: "):
         load(tmp_path, text)
+
+
+def test_overrides_replace_and_add_settings(tmp_path):
+    wanted = STUDY.replace("r: 0.5", "r: [1, 2]\n      lam: 1e-3").replace("seed: 3", "seed: 4")
+    expected = meaning(load(tmp_path, wanted))
+    (tmp_path / "mine.yaml").write_text(STUDY.replace("small", "v1.2"))
+    overrides = ["sweeps.v1.2.grid.r=[1, 2]", "sweeps.v1.2.grid.lam=1e-3", "seed=4"]
+    assert meaning(load_study(tmp_path / "mine.yaml", overrides)) == expected
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("seed", "KEY=VALUE"),
+        ("sweeps.small.grid.r=-1", "r must be"),
+        ("sweeps.small.grid.r=0,5", "decimals"),
+        ("sweeps.small.grd.r=1", "Did you mean 'grid'"),
+        ("sweeps.smal.grid.r=1", "'model' is missing"),
+    ],
+)
+def test_a_bad_override_is_named(tmp_path, override, cause):
+    load(tmp_path, STUDY)
+    with pytest.raises(SaddlesweepError, match=f"^--set {override}: .*{cause}"):
+        load_study(tmp_path / "mine.yaml", [override])
+
+
+@pytest.mark.parametrize("cluster", ["tls://a:1", "{kind: 'tls://a:1'}", "{address: 'tls://a:1'}"])
+def test_the_address_of_a_scheduler(tmp_path, cluster):
+    assert load(tmp_path, f"cluster: {cluster}\n{STUDY}").site.address == "tls://a:1"
+
+
+def test_site_settings_in_a_file_of_their_own(tmp_path):
+    (tmp_path / "site.yaml").write_text("kind: slurm\naccount: 12\ngpu: {partition: big}\n")
+    pools = load(tmp_path, f"cluster: site.yaml\n{STUDY}").site.pools
+    assert [(p.jobs.account, p.jobs.partition) for p in pools.values()] == [
+        ("12", None),
+        ("12", "big"),
+    ]
+    (tmp_path / "site.yaml").write_text("kind: slurm\ncores: 0\n")
+    with pytest.raises(SaddlesweepError, match=r"site\.yaml:2: cores"):
+        load_study(tmp_path / "mine.yaml")
 
 
 def test_a_missing_file(tmp_path):

@@ -1,5 +1,6 @@
 """Tiles and stores, without Snakemake or a cluster."""
 
+import json
 import shutil
 import sys
 import warnings
@@ -68,6 +69,7 @@ def test_stores_open_without_a_warning(done):
         ("[1, .inf]", "[1, 2, .inf]", 32),
         ("[40, 300]", "[40, 100, 300]", 32),
         ("sweeps:", "tile_seconds: 0.01\nsweeps:", 0),
+        ("sweeps:", "cluster: {kind: slurm, account: a}\nsweeps:", 0),
         ("sweeps:", "seed: 1\nsweeps:", 64),
         ("trials: 2", "trials: 2, tol: 0.01", 64),
     ],
@@ -118,6 +120,14 @@ def test_a_strangers_file_is_not_overwritten(tmp_path, name):
     path.write_text("mine")
     with pytest.raises(SaddlesweepError, match="not written by saddlesweep"):
         plan_for(tmp_path, STUDY)
+
+
+@pytest.mark.parametrize(("key", "other"), [("model", "bilinear"), ("loss", "vanilla")])
+def test_a_store_of_another_model_or_loss_is_not_overwritten(done, key, other):
+    path = done / "results/s/theory.zarr/.zattrs"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: other}))
+    with pytest.raises(SaddlesweepError, match=f"holds results for {key} '{other}'"):
+        plan_for(done, STUDY)
 
 
 @pytest.fixture(scope="module")

@@ -49,7 +49,14 @@ def test_two_workers_give_the_numbers_of_the_python_functions(finished):
     assert " left" in output
     assert "Traceback" not in output
     # The user's file stands in place of the default study.
-    assert {path.name for path in (folder / "out {put}").glob("[!.]*")} == {"mine", "report.html"}
+    assert {path.name for path in (folder / "out {put}").glob("[!.]*")} == {
+        "mine",
+        "logs",
+        "report.html",
+    }
+    (page,) = folder.glob("out {put}/logs/dask-*.html")
+    assert "mine.exact" in page.read_text()
+    assert "ssh -L " in output
     figures = {path.name for path in (folder / "out {put}/mine/figures").glob("[!.]*")}
     assert figures == {
         f"{a}.{b}" for a in ("phase_diagram", "learning_curves") for b in ("png", "pdf")
@@ -85,7 +92,7 @@ def test_bad_input_stops_without_a_traceback_and_spares_the_results(finished):
 
 
 def test_a_dry_run_writes_no_results(fresh):
-    assert "mine.exact: 48 simulations" in command(fresh, *SNAKEMAKE, "-n", *MINE)
+    assert "mine.exact: 48 simulations to do, 0 done" in command(fresh, *SNAKEMAKE, "-n", *MINE)
     assert not (fresh / "out {put}").exists()
 
 

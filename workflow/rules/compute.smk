@@ -1,9 +1,26 @@
 rule tile:
-    """Compute one tile of a grid on the run's Dask cluster."""
+    """Compute some tiles: on the run's Dask cluster or, under an executor, in this job."""
     output:
-        touch(sweep_run.receipt("tile")),
+        touch(receipt("tile")),
+    wildcard_constraints:
+        job=".*-cpu",
+    # A job that a queue cancels goes on where it stopped.
+    retries: 2
+    resources:
+        runtime=sweep_run.minutes,
+        mem_mb=sweep_run.megabytes,
     run:
-        sweep_run.compute(wildcards.job)
+        sweep_run.compute(wildcards)
+
+
+# For `device: gpu` under an executor. A profile can give this rule a partition of its own.
+use rule tile as gpu_tile with:
+    wildcard_constraints:
+        job=".*-gpu",
+    resources:
+        runtime=sweep_run.minutes,
+        mem_mb=sweep_run.megabytes,
+        gpu=1,
 
 
 rule collect:
@@ -11,6 +28,6 @@ rule collect:
     input:
         lambda wildcards: sweep_run.receipts("tile", sweep_run.plan.needs[wildcards.job]),
     output:
-        touch(sweep_run.receipt("collect")),
+        touch(receipt("collect")),
     run:
-        sweep_run.plan.stores[wildcards.job].collect()
+        sweep_run.collect(wildcards.job)

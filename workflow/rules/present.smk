@@ -3,7 +3,7 @@ rule figures:
     input:
         lambda wildcards: sweep_run.receipts("collect", sweep_run.plan.needs[wildcards.job]),
     output:
-        touch(sweep_run.receipt("figures")),
+        touch(receipt("figures")),
     params:
         figures=lambda wildcards: sweep_run.plan.figures[wildcards.job],
     script:
@@ -15,6 +15,6 @@ rule report:
     input:
         lambda wildcards: sweep_run.receipts("figures", sweep_run.plan.figures),
     output:
-        touch(sweep_run.receipt("report")),
+        touch(receipt("report")),
     run:
-        sweep_run.plan.report.write()
+        sweep_run.conclude()

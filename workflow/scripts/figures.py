@@ -1,1 +1,4 @@
-snakemake.params.figures.render()
+from saddlesweep.errors import exit_on_error
+
+with exit_on_error():
+    snakemake.params.figures.render()

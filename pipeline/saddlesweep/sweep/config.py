@@ -1,9 +1,10 @@
 """A study's config file, checked whole before anything is computed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
@@ -12,19 +13,11 @@ from saddlesweep.compute.axes import parse_grid
 from saddlesweep.compute.request import Request, Seed, build_request, method_keys
 from saddlesweep.errors import InputError, under
 from saddlesweep.models.spec import Model
-from saddlesweep.settings import Count, Number, Settings, mapping, refuse_unknown
+from saddlesweep.settings import Number, mapping, refuse_unknown
+from saddlesweep.sweep.cluster.site import Site, parse_site
 from saddlesweep.sweep.yaml_file import YamlFile
 
-REPORT = "report.html"
-
-
-class Cluster(Settings):
-    kind: Literal["local"] = Field(
-        "local", description="a worker for each of Snakemake's `--cores`"
-    )
-    dashboard_port: Count = Field(
-        8787, ge=0, le=65535, description="on 127.0.0.1; a free one if it is taken, or 0"
-    )
+REPORT, LOGS, PARTIAL = "report.html", "logs", "partial"
 
 
 class TopLevel(Seed):
@@ -48,29 +41,37 @@ class Study:
     path: Path
     text: str
     results: Path
-    cluster: Cluster
+    site: Site
     tile_seconds: float
     sweeps: tuple[Sweep, ...]
 
 
-def load_study(path: Path) -> Study:
-    file = YamlFile(path)
+def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
+    file = YamlFile(path, overrides)
     with file.locating_errors():
         top = TopLevel.parse(file.content)
         with under("cluster"):
-            cluster = Cluster.parse(top.cluster)
+            site = _site(top.cluster, path.parent)
         with under("sweeps"):
             sweeps = _sweeps(mapping(top.sweeps), top.seed, path.parent)
         results = Path(top.results).expanduser().absolute()
         if results.exists() and not results.is_dir():
             raise InputError(f"{results} is a file, not a folder", "results")
-    return Study(path, file.text, results, cluster, top.tile_seconds, sweeps)
+    return Study(path, file.described(), results, site, top.tile_seconds, sweeps)
+
+
+def _site(values: Any, folder: Path) -> Site:
+    if not (isinstance(values, str) and values.endswith((".yaml", ".yml"))):
+        return parse_site(values)
+    file = YamlFile(folder / Path(values).expanduser())
+    with file.locating_errors():
+        return parse_site(file.content)
 
 
 def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path) -> tuple[Sweep, ...]:
     if not sweeps:
         raise InputError("there is no sweep")
-    parsed, taken = [], {REPORT}
+    parsed, taken = [], {REPORT, LOGS, PARTIAL}
     for name, values in sweeps.items():
         with under(name):
             if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+= -]{0,59}", name):
@@ -79,9 +80,7 @@ def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path) -> tuple[Sweep, ...
                     "digits, spaces and _ . + = -, that starts with a letter or a digit"
                 )
             if name.casefold() in taken:
-                raise InputError(
-                    "this name is taken; some file systems ignore upper and lower case"
-                )
+                raise InputError("this name is taken, in upper or lower case, by a sweep or by us")
             taken.add(name.casefold())
             parsed.append(_sweep(name, mapping(values), seed, folder))
     return tuple(parsed)

@@ -1,28 +1,40 @@
-"""Which config a Snakemake command line means, and the options that we must not ignore."""
+"""Which study a command line means, and the options that we must not ignore."""
 
+import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from saddlesweep.errors import SaddlesweepError
 
-# `saddlesweep run` names its file here: Snakemake would parse a --configfile first, its own way.
-CONFIG_VARIABLE = "SADDLESWEEP_CONFIG"
+if TYPE_CHECKING:
+    from saddlesweep.sweep.config import Study
+
+BUNDLED = Path(__file__).parents[1] / "bundled"
 DEFAULT_CONFIG = "config.yaml"
+# `saddlesweep run` passes its arguments here: Snakemake would parse a --configfile its own way.
+_VARIABLE = "SADDLESWEEP_ARGUMENTS"
 
 
-def config_path(workflow: Any) -> Path:
+def config_path(files: Sequence[str | Path]) -> Path:
     """The user's file, else config.yaml in the working directory, else the default study."""
-    files = [Path(file) for file in workflow.config_settings.configfiles]
-    if CONFIG_VARIABLE in os.environ:
-        files.append(Path(os.environ[CONFIG_VARIABLE]))
-    if overrides := workflow.config_settings.config:
-        raise SaddlesweepError(
-            f"--config {', '.join(overrides)} would be ignored: set it in the config file"
-        )
     if len(files) > 1:
-        raise SaddlesweepError("give one config file: they are never merged")
-    if files:
-        return files[0]
-    here = Path(DEFAULT_CONFIG)
-    return here if here.exists() else Path(workflow.main_snakefile).with_name(DEFAULT_CONFIG)
+        raise SaddlesweepError(f"give one config file, not {' and '.join(map(str, files))}")
+    here = Path(files[0] if files else DEFAULT_CONFIG)
+    return here if files or here.exists() else (BUNDLED / DEFAULT_CONFIG).resolve()
+
+
+def hand_over(files: Sequence[str], overrides: Sequence[str]) -> None:
+    os.environ[_VARIABLE] = json.dumps([[os.path.abspath(file) for file in files], overrides])
+
+
+def study_of(workflow: Any) -> "Study":
+    from saddlesweep.sweep.config import load_study
+
+    if ignored := workflow.config_settings.config:
+        raise SaddlesweepError(
+            f"--config {', '.join(ignored)} would be ignored: use `saddlesweep run --set KEY=VALUE`"
+        )
+    files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
+    return load_study(config_path([*files, *workflow.config_settings.configfiles]), overrides)

@@ -2,46 +2,58 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
-_INTERVAL = 3.0
+from saddlesweep.sweep.tiles import Tile
+
+# Lines come this often at first, and ever more rarely through a long night.
+_INTERVAL, _SHARE_OF_RUN = 3.0, 0.02
+_RECENT_TILES = 200
 
 
 class Progress:
     def __init__(
-        self, tiles: Iterable[tuple[str, float]], workers: int, show: Callable[[str], None]
+        self,
+        tiles: Iterable[Tile],
+        show: Callable[[str], None],
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        """`tiles` has each tile's label and estimated seconds."""
-        self._workers, self._show = workers, show
+        self._show, self._clock = show, clock
         self._left: dict[str, float] = defaultdict(float)
         self._estimated: dict[str, float] = defaultdict(float)
         self._spent: dict[str, float] = defaultdict(float)
         self._total = self._done = 0
-        for label, seconds in tiles:
-            self._left[label] += seconds
+        for tile in tiles:
+            self._left[tile.label] += tile.seconds
             self._total += 1
-        self._shown = -_INTERVAL
+        self._began = self._next_line = clock()
+        self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_TILES)
         self._lock = threading.Lock()
 
-    def finished(self, label: str, estimated: float, spent: float) -> None:
+    def finished(self, tile: Tile, spent: float) -> None:
         with self._lock:
+            now = self._clock()
             self._done += 1
-            self._left[label] -= estimated
-            self._estimated[label] += estimated
-            self._spent[label] += spent
-            now = time.monotonic()
+            self._left[tile.label] -= tile.seconds
+            self._estimated[tile.label] += tile.seconds
+            self._spent[tile.label] += spent
+            self._recent.append((now - spent, spent))
+            count = f"{self._done}/{self._total} tiles computed"
             if self._done == self._total:
-                self._show(f"{self._done}/{self._total} tiles computed")
-            elif now - self._shown >= _INTERVAL:
-                self._shown = now
-                left = timedelta(seconds=max(round(self.seconds_left()), 1))
-                self._show(f"{self._done}/{self._total} tiles computed, about {left} left")
+                self._show(f"{count} in {sum(self._spent.values()):,.1f} worker-seconds")
+            elif now >= self._next_line:
+                self._next_line = now + max(_INTERVAL, _SHARE_OF_RUN * (now - self._began))
+                left = timedelta(seconds=max(round(self._seconds_left(now)), 1))
+                self._show(f"{count}, about {left} left")
 
-    def seconds_left(self) -> float:
-        """Estimates are corrected kind by kind. An added second keeps a tiny tile in check."""
-        return sum(
+    def _seconds_left(self, now: float) -> float:
+        # Estimates are corrected kind by kind. An added second keeps a tiny tile in check.
+        work = sum(
             left * (self._spent[label] + 1) / (self._estimated[label] + 1)
             for label, left in self._left.items()
-        ) / min(self._workers, self._total - self._done)
+        )
+        starts, spent = zip(*self._recent, strict=True)
+        busy_workers = sum(spent) / max(now - min(starts), 1e-3)
+        return work / max(busy_workers, 1)

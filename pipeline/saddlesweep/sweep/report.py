@@ -19,9 +19,9 @@ _MARK = b'<meta name="generator" content="saddlesweep '
 
 
 class Report:
-    def __init__(self, study: Study, figures: dict[str, Figures]) -> None:
+    def __init__(self, study: Study, figures: dict[str, Figures], folder: Path) -> None:
         self._study, self._figures = study, figures
-        self.path = study.results / REPORT
+        self.path = folder / REPORT
         self._template = _TEMPLATE.read_text(encoding="utf-8")
         drawn = [sweep.key for sweep in figures.values()]
         self.key = digest(study.text, drawn, self._template, code_key(__name__))
@@ -35,7 +35,7 @@ class Report:
             raise in_the_way(self.path)
         return _MARK + self.key.encode() in head
 
-    def write(self) -> None:
+    def write(self, failures: list[str]) -> None:
         sweeps = {
             name: {
                 "stores": [_summary(path) for path in figures.stores],
@@ -48,7 +48,9 @@ class Report:
             for name, figures in self._figures.items()
         }
         template = jinja2.Template(self._template, autoescape=True)
-        page = template.render(key=self.key, config=self._study.text, sweeps=sweeps)
+        page = template.render(
+            key=self.key, config=self._study.text, sweeps=sweeps, failures=failures
+        )
         with atomic.replacing(self.path) as draft:
             draft.write_text(page, encoding="utf-8")
 

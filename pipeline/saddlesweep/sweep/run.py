@@ -6,122 +6,140 @@ a result, and a killed run leaves it no lock and no incomplete file to complain 
 """
 
 import atexit
-import shutil
+import math
+import os
+import socket
 import sys
 import time
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 
-from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep import atomic
-from saddlesweep.sweep.config import load_study
-from saddlesweep.sweep.invocation import config_path
+from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
+from saddlesweep.sweep import routes
+from saddlesweep.sweep.frozen import compute_frozen
+from saddlesweep.sweep.invocation import study_of
+from saddlesweep.sweep.isolation import failures
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.progress import Progress
-from saddlesweep.sweep.store import TILES
-from saddlesweep.sweep.tiles import SUFFIX, compute_tile
+from saddlesweep.sweep.run_folder import RECEIPTS
+from saddlesweep.sweep.summary import summary
+from saddlesweep.sweep.tidying import clear_drafts, prune_theory_tiles
 
 # Lines that Snakemake prints for each job, however quiet it is told to be.
-_CHATTER = ("Select jobs to execute", "Execute ", "Touching output file")
+_CHATTER = ("Select jobs to execute", "Execute ", "Touching output file", "Trying to restart job")
+# A job that goes through a queue costs about 20 s before it computes.
+_QUEUED_JOB_SECONDS = 300
+_MAX_LISTED = 20
+
+
+class _ExplainedAboveError(Exception):
+    pass
+
+
+def receipt(rule: str) -> str:
+    return str(RECEIPTS / "{run}" / rule / "{job}")
 
 
 class Run:
     def __init__(self, workflow: Any) -> None:
-        with _no_traceback():
-            self.plan = Plan(load_study(config_path(workflow)))
         self._workflow = workflow
-        if Quietness.PROGRESS in (workflow.output_settings.quiet or ()):
-            logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
-        self._receipts = Path(".snakemake", "saddlesweep", uuid.uuid4().hex)
         self._resources = ExitStack()
-
-    def receipt(self, rule: str) -> str:
-        return str(self._receipts / rule / "{job}")
-
-    def receipts(self, rule: str, jobs: Iterable[str]) -> list[str]:
-        return [self.receipt(rule).format(job=job) for job in jobs]
+        self._reported: set[str] = set()
+        logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
+        # An executor's job reads the Snakefile again, but neither the config nor the results.
+        if workflow.is_main_process:
+            with exit_on_error():
+                self.plan = Plan(study_of(workflow))
+            if Quietness.PROGRESS in (workflow.output_settings.quiet or ()):
+                logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
 
     @cached_property
     def goal(self) -> list[str]:
         """Snakemake sets its other options only after it has read the Snakefile, so ask late."""
         if self._workflow.dag_settings.forceall:
             self.plan = Plan(self.plan.study, force=True)
-        logger.info(self.plan.summary())
+        queued = self._workflow.non_local_exec
+        self.plan.bundle(_QUEUED_JOB_SECONDS if queued else 0, gpu=queued)
+        logger.info(summary(self.plan))
         # Snakemake would run a rule with no input at all, so it gets a file that is already there.
         return [__file__] if self.plan.is_empty else self.receipts("report", ["run"])
+
+    def receipts(self, rule: str, jobs: Iterable[str]) -> list[str]:
+        return [receipt(rule).format(run=self.plan.run.name, job=job) for job in jobs]
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        """The time to ask of a queue for a `tile` job. Estimates are rough, hence the margin."""
+        if not self._workflow.is_main_process:
+            return 1
+        seconds = sum(tile.seconds for tile in self.plan.jobs[wildcards.job])
+        return attempt * (10 + math.ceil(4 * seconds / 60))
+
+    def megabytes(self, wildcards: Any, attempt: int) -> int:
+        if not self._workflow.is_main_process:
+            return 1
+        memory = max(tile.memory for tile in self.plan.jobs[wildcards.job])
+        return attempt * (1000 + math.ceil(1.5 * memory / 1e6))
 
     def start(self) -> None:
         # Snakemake calls neither of its closing handlers after some errors.
         atexit.register(self._resources.close)
-        with _no_traceback():
-            if not self._workflow.execution_settings.use_threads:
+        plan, workflow = self.plan, self._workflow
+        with exit_on_error():
+            if not workflow.execution_settings.use_threads:
                 raise SaddlesweepError("jobs share a Dask client: add --force-use-threads")
-            self._lock()
-            self._resources.callback(shutil.rmtree, self._receipts, ignore_errors=True)
-            self._clear_leftovers()
-            if self.plan.tiles:
-                self._start_cluster(workers=min(self._workflow.cores, len(self.plan.tiles)))
+            self._resources.enter_context(plan.run.claimed())
+            plan.run.update(host=socket.gethostname(), pid=os.getpid(), started=time.ctime())
+            clear_drafts(plan)
+            self._resources.callback(clear_drafts, plan)
+            if workflow.non_local_exec:
+                self._resources.enter_context(routes.through_executor(plan, workflow, logger.info))
+            elif plan.tiles:
+                route = routes.through_dask(plan, workflow.cores, logger.info)
+                self._dispatcher = self._resources.enter_context(route)
 
-    def compute(self, job: str) -> None:
-        tile, label = self.plan.tiles[job], self.plan.labels[job]
-        began = time.monotonic()
-        # The dashboard groups tasks by what stands before the first hyphen.
-        key = f"{label.replace('-', '_')}-{job.rpartition('-')[2]}"
-        self._client.submit(compute_tile, tile, key=key).result()
-        self._progress.finished(label, tile.seconds, time.monotonic() - began)
+    def compute(self, wildcards: Any) -> None:
+        with self._job():
+            if self._workflow.is_main_process:
+                if self._workflow.non_local_exec:
+                    raise SaddlesweepError("tiles must not be local rules under an executor")
+                self._dispatcher.wait_for(self.plan.jobs[wildcards.job])
+            else:
+                compute_frozen(wildcards.job, RECEIPTS / wildcards.run)
+
+    def collect(self, job: str) -> None:
+        with self._job():
+            self.plan.stores[job].collect()
+
+    def conclude(self) -> None:
+        """Write the report. Fails the run, now that all else is done, if a point has failed."""
+        with self._job():
+            failed = failures(self.plan.run.path)
+            self.plan.report.write(failed)
+            if failed:
+                more = len(failed) - _MAX_LISTED
+                lines = failed[:_MAX_LISTED] + [f"and {more} more: see the report"] * (more > 0)
+                raise SaddlesweepError("\n  ".join(["these failed; all else is stored:", *lines]))
 
     def finish(self, success: bool) -> None:
         if success:
-            self._prune_theory_tiles()
+            prune_theory_tiles(self.plan)
+        self._resources.close()
+        if success:
             logger.info(f"Done. Open {self.plan.report.path}")
         else:
-            logger.error("The run stopped early. Finished tiles are kept: run it again to go on.")
-        self._resources.close()
+            logger.error("Finished tiles are kept: the same command computes only the rest.")
 
-    def _lock(self) -> None:
-        results = self.plan.study.results
-        results.mkdir(parents=True, exist_ok=True)
+    @contextmanager
+    def _job(self) -> Iterator[None]:
+        """Print each cause once, without the trace that Snakemake would add."""
         try:
-            self._resources.enter_context(FileLock(results / ".lock", timeout=0))
-        except Timeout:
-            raise SaddlesweepError(f"another run is writing to {results}") from None
-
-    def _start_cluster(self, workers: int) -> None:
-        from saddlesweep.sweep.cluster import local_cluster
-
-        cluster = local_cluster(workers, self.plan.study.cluster.dashboard_port)
-        self._client, dashboard = self._resources.enter_context(cluster)
-        logger.info(f"Dask dashboard: {dashboard}")
-        costs = [(self.plan.labels[job], tile.seconds) for job, tile in self.plan.tiles.items()]
-        self._progress = Progress(costs, workers, logger.info)
-
-    def _clear_leftovers(self) -> None:
-        atomic.clear_leftovers(self.plan.study.results)
-        for sweep in {store.path.parent for store in self.plan.all_stores}:
-            for folder in (sweep, sweep / "figures", *sweep.glob(f"{TILES}/*")):
-                atomic.clear_leftovers(folder)
-
-    def _prune_theory_tiles(self) -> None:
-        """Theory is bulky and quick to recompute, so only this study's tiles are kept."""
-        stores = self.plan.all_stores
-        used = {tile.path for store in stores if store.theory for _, tile in store.theory.boxes}
-        for sweep in {store.path.parent for store in stores}:
-            for path in set(sweep.glob(f"{TILES}/theory-*/*{SUFFIX}")) - used:
-                path.unlink()
-
-
-@contextmanager
-def _no_traceback() -> Iterator[None]:
-    try:
-        yield
-    except (SaddlesweepError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+            yield
+        except (SaddlesweepError, OSError) as error:
+            if (message := explain(error)) not in self._reported:
+                self._reported.add(message)
+                print(message, file=sys.stderr)
+            raise _ExplainedAboveError from None

@@ -9,22 +9,22 @@ from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep import atomic
 from saddlesweep.sweep.keys import code_key, digest
-from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.tiles import Tile, row_bytes
 from saddlesweep.sweep.tiling import BoxTiling, RowTiling
 
-TILES = ".tiles"
 # Format 3 warns about string coordinates and consolidated metadata.
-_ZARR: dict[str, Any] = {"zarr_format": 2, "consolidated": True}
+_ZARR: dict[str, Any] = {"zarr_format": 2, "consolidated": False}
 
 
 class Store:
-    def __init__(self, request: Request, folder: Path, tile_seconds: float) -> None:
+    def __init__(self, request: Request, folder: Path, run: Path, tile_seconds: float) -> None:
         self.request = request
         self.label = f"{folder.name}.{request.method.name}"
+        self.row_bytes = row_bytes(request)
         self.path = folder / f"{request.method.name}.zarr"
         theory = request.theory() if request.method.size else request
-        self.theory = theory and BoxTiling(theory, folder / TILES, tile_seconds)
-        self.simulation = request.method.size and RowTiling(request, folder / TILES, tile_seconds)
+        self.theory = theory and BoxTiling(theory, folder, run, tile_seconds)
+        self.simulation = request.method.size and RowTiling(request, folder, run, tile_seconds)
         self._tilings = [tiling for tiling in (self.simulation, self.theory) if tiling]
         self.key = digest(
             [tiling.folder.name for tiling in self._tilings],
@@ -49,25 +49,31 @@ class Store:
                 raise in_the_way(self.path, f"holds results for {name} {attrs.get(name)!r}")
         return key == self.key
 
-    def missing_tiles(self, force: bool) -> list[tuple[str, Tile]]:
-        """Each with the name that it has on the dashboard."""
-        sweep = self.path.parent.name
-        return [
-            (f"{sweep}.{tile.request.method.name}", tile)
-            for tiling in self._tilings
-            for tile in tiling.missing(force)
-        ]
+    def missing_tiles(self, force: bool) -> list[Tile]:
+        return [tile for tiling in self._tilings for tile in tiling.missing(force)]
 
-    def collect(self) -> None:
+    def collect(self, partial: bool = False) -> None:
+        """Points that failed, or with `partial` any that are missing, are left blank."""
+        import zarr
+
         with atomic.replacing(self.path) as draft:
             if self.simulation:
                 theory = (
                     assemble(self.theory.request, self.theory.columns()) if self.theory else None
                 )
                 dataset = assemble(self.request, self.simulation.columns(), theory)
-                dataset.assign_attrs(content_key=self.key).to_zarr(draft, **_ZARR)
+                dataset.to_zarr(draft, **_ZARR)
             elif self.theory:
                 self._stream(self.theory, draft)
+
+            gaps = [tiling for tiling in self._tilings if tiling.rows_absent]
+            for tiling in gaps:
+                if not partial and not tiling.has_failures():
+                    raise SaddlesweepError(f"tiles are missing from {tiling.folder}; run again")
+            # A store with gaps is never up to date.
+            group = zarr.open_group(draft, mode="r+", zarr_format=2, use_consolidated=False)
+            group.attrs["content_key"] = "incomplete" if gaps else self.key
+            zarr.consolidate_metadata(draft, zarr_format=2)
 
     def _stream(self, tiling: BoxTiling, path: Path) -> None:
         """Write the metadata, then one chunk at a time: the whole may not fit in memory."""
@@ -79,8 +85,7 @@ class Store:
             _, shape = layout(self.request, variable)
             chunks = (*[-1] * bool(variable.along), *tiling.chunks)
             template[variable.name] = dask.array.empty(shape, dtype=variable.dtype, chunks=chunks)
-        dataset = assemble(self.request, template).assign_attrs(content_key=self.key)
-        dataset.to_zarr(path, compute=False, **_ZARR)
+        assemble(self.request, template).to_zarr(path, compute=False, **_ZARR)
         arrays = {name: zarr.open_array(path / name, mode="r+", zarr_format=2) for name in template}
         for name, block, piece in tiling.pieces():
             arrays[name][(..., *block)] = piece

@@ -4,9 +4,10 @@ The file is a zip with one member a column, each an .npy compressed by Zstandard
 """
 
 import io
+import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -15,13 +16,14 @@ from numcodecs import Zstd
 
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.sweep import atomic
-from saddlesweep.sweep.keys import kernel_key
+from saddlesweep.sweep.keys import digest, kernel_key
 
 SUFFIX = ".tile"
-# A simulation tile says which rows it holds, in columns with this prefix.
+# A tile that is not a whole grid says which rows it holds, in columns with this prefix.
 ROW = "row."
+_RESTING_BYTES = 4e8
 _CODEC = Zstd(level=1)
 
 
@@ -31,7 +33,9 @@ class DamagedTileError(SaddlesweepError):
 
 @dataclass(frozen=True)
 class Tile:
+    label: str  # <sweep>.<method>
     path: Path
+    scratch: Path  # for its failures: <run's folder>/<sweep>/<the name of its own folder>
     request: Request
     rows: Table | None  # None for the request's whole grid
     code: str  # the kernel's key at the time of planning
@@ -39,19 +43,54 @@ class Tile:
 
     @property
     def size(self) -> int:
-        return self.request.size if self.rows is None else self.rows["d"].size
+        return self.request.size if self.rows is None else len(next(iter(self.rows.values())))
+
+    @property
+    def device(self) -> str:
+        return getattr(self.request.options, "device", "cpu")
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    @property
+    def memory(self) -> float:
+        """Rough bytes: a worker at rest, and its results twice."""
+        return _RESTING_BYTES + 2 * self.size * row_bytes(self.request)
+
+    def all_rows(self) -> Table:
+        return self.request.rows() if self.rows is None else self.rows
+
+    def halves(self) -> list["Tile"]:
+        """Those of a simulation are tiles like any other. Those of a box last for this run."""
+        folder = self.path.parent if self.request.method.size else self.scratch
+        middle = self.size // 2
+        parts = (take(self.all_rows(), part) for part in (slice(middle, None), slice(middle)))
+        return [replace(self, path=folder / (digest(rows) + SUFFIX), rows=rows) for rows in parts]
 
 
-def compute_tile(tile: Tile) -> None:
+def row_bytes(request: Request) -> int:
+    labels = request.method.labels
+    sizes = (
+        np.dtype(variable.dtype).itemsize * (len(labels[variable.along]) if variable.along else 1)
+        for variable in request.method.variables
+    )
+    return sum(sizes) + 8 * len(request.axes)
+
+
+def compute_tile(tile: Tile) -> float:
+    """Returns the seconds taken."""
+    began = time.monotonic()
     resolve_name(tile.request.method.kernel)
     if kernel_key(tile.request) != tile.code:
-        raise SaddlesweepError("saddlesweep's code was changed during the run; run it again")
-    if tile.rows is None:
-        columns = tile.request.run(tile.request.rows())
-    else:
-        columns = tile.request.run(tile.rows)
-        columns |= {ROW + name: column for name, column in tile.rows.items()}
-    with atomic.replacing(tile.path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        raise SaddlesweepError("a worker has other saddlesweep code than the run started with")
+    keys = {ROW + name: column for name, column in (tile.rows or {}).items()}
+    write_columns(tile.path, tile.request.run(tile.all_rows()) | keys)
+    return time.monotonic() - began
+
+
+def write_columns(path: Path, columns: Table) -> None:
+    with atomic.replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, column in columns.items():
             buffer = io.BytesIO()
             np.save(buffer, column, allow_pickle=False)

@@ -2,15 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from saddlesweep.compute.dataset import layout
 from saddlesweep.compute.request import Block, Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import Array, Table, groups, slices, take
+from saddlesweep.sweep.isolation import FAILED
 from saddlesweep.sweep.keys import digest, kernel_key, science_key
 from saddlesweep.sweep.tiles import (
     ROW,
@@ -21,16 +23,28 @@ from saddlesweep.sweep.tiles import (
     read_columns,
 )
 
-# Snakemake takes about 2 ms to plan a job, and a tile is held in memory whole.
+TILES = ".tiles"
 _MAX_TILES = 400
-_MAX_ROWS = 2**18
+# A tile is held in memory whole, and is the most work that a crash can cost a worker.
+_MAX_ROWS, _MAX_SECONDS = 2**18, 300
 
 
 class Tiling:
-    def __init__(self, request: Request, root: Path, seconds: float) -> None:
+    def __init__(self, request: Request, sweep: Path, run: Path, seconds: float) -> None:
         self.request, self._seconds = request, seconds
-        self.folder = root / f"{request.method.name}-{science_key(request)}"
+        self.folder = sweep / TILES / f"{request.method.name}-{science_key(request)}"
+        self._scratch = run / sweep.name / self.folder.name
+        self._label = f"{sweep.name}.{request.method.name}"
         self._names = [variable.name for variable in request.method.variables]
+        # Counted while the tiles are read.
+        self.rows_absent = 0
+
+    def has_failures(self) -> bool:
+        return (self._scratch / FAILED).exists()
+
+    def _tile(self, name: str, request: Request, rows: Table | None, seconds: float) -> Tile:
+        path, code = self.folder / (name + SUFFIX), kernel_key(request)
+        return Tile(self._label, path, self._scratch, request, rows, code, seconds)
 
     def _read(self, path: Path) -> Iterator[tuple[str, Array]]:
         try:
@@ -39,18 +53,36 @@ class Tiling:
             path.unlink()
             raise SaddlesweepError(f"{error}. It is removed: run again to recompute it.") from None
 
+    def _gather(self, request: Request, folder: Path) -> Table:
+        """The request's rows from the tiles in `folder`: NaN or 0 where none has them."""
+        columns: Table = {}
+        absent = np.ones(request.size, dtype=bool)
+        for variable in request.method.variables:
+            leading = layout(request, variable)[1][: bool(variable.along)]
+            blank = np.nan if np.issubdtype(variable.dtype, np.floating) else 0
+            columns[variable.name] = np.full((*leading, request.size), blank, variable.dtype)
+            if variable.flags and "failed" in variable.flags.__members__:
+                for _, _, places in _stored(request, self._scratch / FAILED):
+                    columns[variable.name][..., places] = variable.flags["failed"]
+        for path, members, places in _stored(request, folder):
+            absent[places] = False
+            for name, column in self._read(path):
+                columns[name][..., places] = column[..., members]
+        self.rows_absent += int(absent.sum())
+        return columns
+
 
 class BoxTiling(Tiling):
     """For theory, which is cheap and bulky: a tile is a box of the grid and a store's chunk."""
 
     @cached_property
     def chunks(self) -> tuple[int, ...]:
-        rows = min(int(self._seconds / self._row_seconds), _MAX_ROWS)
-        room = max(rows, math.ceil(self.request.size / _MAX_TILES))
+        seconds = _tile_seconds(self._seconds, self.request.size * self._row_seconds)
+        room = max(min(int(seconds / self._row_seconds), _MAX_ROWS), 1)
         chunks: list[int] = []
         for length in reversed(self.request.shape):
-            chunks.insert(0, math.ceil(length / math.ceil(length / room)))
-            room = max(room // chunks[0], 1)
+            chunks.insert(0, math.ceil(length / max(round(length / room), 1)))
+            room = max(round(room / chunks[0]), 1)
         return tuple(chunks)
 
     @cached_property
@@ -59,9 +91,8 @@ class BoxTiling(Tiling):
         for block in itertools.product(*map(slices, self.request.shape, self.chunks)):
             part = self.request.within(block)
             # Flat, because a number and a list of that one number give the same rows.
-            path = self.folder / (digest({k: v.ravel() for k, v in part.axes.items()}) + SUFFIX)
-            seconds = part.size * self._row_seconds
-            boxes.append((block, Tile(path, part, None, kernel_key(part), seconds)))
+            name = digest({name: values.ravel() for name, values in part.axes.items()})
+            boxes.append((block, self._tile(name, part, None, part.size * self._row_seconds)))
         return boxes
 
     def missing(self, force: bool) -> list[Tile]:
@@ -70,7 +101,10 @@ class BoxTiling(Tiling):
     def pieces(self) -> Iterator[tuple[str, Block, Array]]:
         """Each variable in each box, in the box's shape."""
         for block, tile in self.boxes:
-            for name, column in self._read(tile.path):
+            columns: Iterable[tuple[str, Array]] = self._read(tile.path)
+            if not is_complete(tile.path):
+                columns = self._gather(tile.request, self._scratch).items()
+            for name, column in columns:
                 yield name, block, column.reshape((*column.shape[:-1], *tile.request.shape))
 
     def columns(self) -> Table:
@@ -94,7 +128,7 @@ class RowTiling(Tiling):
     def missing(self, force: bool) -> list[Tile]:
         absent = np.ones(self.request.size, dtype=bool)
         if not force:
-            for _, _, places in self._stored():
+            for _, _, places in _stored(self.request, self.folder):
                 absent[places] = False
         if not absent.any():
             return []
@@ -108,41 +142,31 @@ class RowTiling(Tiling):
         starts = np.cumsum([0, *map(len, sets[:-1])])
         costs = np.maximum.reduceat(once[order], starts) + np.add.reduceat(each[order], starts)
 
-        seconds = max(self._seconds, costs.sum() / _MAX_TILES)
+        seconds = _tile_seconds(self._seconds, costs.sum())
         tile_of_set = (np.cumsum(costs) - costs) // seconds
         firsts = np.flatnonzero(np.diff(tile_of_set, prepend=-1))
+        parts = (take(rows, members) for members in np.split(order, starts[firsts[1:]]))
         return [
-            self._tile(take(rows, members), cost)
-            for members, cost in zip(
-                np.split(order, starts[firsts[1:]]), np.add.reduceat(costs, firsts), strict=True
-            )
+            self._tile(digest(part), self.request, part, cost)
+            for part, cost in zip(parts, np.add.reduceat(costs, firsts), strict=True)
         ]
 
     def columns(self) -> Table:
-        columns: Table = {}
-        absent = np.ones(self.request.size, dtype=bool)
-        for path, members, places in self._stored():
-            absent[places] = False
-            for name, column in self._read(path):
-                if name not in columns:
-                    columns[name] = np.empty((*column.shape[:-1], absent.size), column.dtype)
-                columns[name][..., places] = column[..., members]
-        if absent.any():
-            raise SaddlesweepError(f"tiles vanished from {self.folder} during the run; run again")
-        return columns
+        return self._gather(self.request, self.folder)
 
-    def _tile(self, rows: Table, seconds: float) -> Tile:
-        path = self.folder / (digest(rows) + SUFFIX)
-        return Tile(path, self.request, rows, kernel_key(self.request), seconds)
 
-    def _stored(self) -> Iterator[tuple[Path, Array, Array]]:
-        """Each sound tile with rows on this grid: its path, those rows and their places."""
-        names = [ROW + name for name in (*self.request.axes, *self.request.followers)]
-        for path in sorted(self.folder.glob(f"*{SUFFIX}")):
-            try:
-                rows = {name.removeprefix(ROW): rows for name, rows in read_columns(path, names)}
-            except DamagedTileError:
-                continue
-            members, places = self.request.locate(rows)
-            if members.size:
-                yield path, members, places
+def _tile_seconds(wanted: float, total: float) -> float:
+    return max(wanted, min(total / _MAX_TILES, _MAX_SECONDS))
+
+
+def _stored(request: Request, folder: Path) -> Iterator[tuple[Path, Array, Array]]:
+    """Each sound tile with rows on the request's grid: its path, those rows and their places."""
+    names = [ROW + name for name in (*request.axes, *request.followers)]
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        try:
+            rows = {name.removeprefix(ROW): rows for name, rows in read_columns(path, names)}
+        except DamagedTileError:
+            continue
+        members, places = request.locate(rows)
+        if members.size:
+            yield path, members, places

@@ -3,7 +3,7 @@
 Snakemake's own loader reads `1e-3` as text and `1:10` as 70, and lets a duplicate key win.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from saddlesweep.errors import InputError, Key, SaddlesweepError
+from saddlesweep.sweep.overrides import apply_overrides
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
         self.path = path
         try:
             self.text = path.read_text(encoding="utf-8-sig")
@@ -36,6 +37,11 @@ class YamlFile:
             raise SaddlesweepError(f"{path}:{error.problem_mark.line + 1}: {cause}") from None
         except (YAMLError, ValueError) as error:
             raise SaddlesweepError(f"{path}: broken YAML: {error}") from None
+        self.content, self._origins = apply_overrides(self.content, overrides)
+
+    def described(self) -> str:
+        """The text, and the overrides as comments."""
+        return "\n".join([self.text, *(f"# {origin}" for origin in self._origins.values())])
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -43,10 +49,17 @@ class YamlFile:
         try:
             yield
         except InputError as error:
-            raise SaddlesweepError(f"{self.path}:{self._line(error.keys)}: {error}") from None
+            line, found = self._line(error.keys)
+            where = f"{self.path}:{line}"
+            for keys, origin in self._origins.items():
+                # The override holds the fault, or made the key that does.
+                shared = min(len(keys), len(error.keys))
+                if keys[:shared] == error.keys[:shared] and (shared == len(keys) or not found):
+                    where = origin
+            raise SaddlesweepError(f"{where}: {error}") from None
 
-    def _line(self, keys: tuple[Key, ...]) -> int:
-        """The line of the deepest of `keys` that the file has."""
+    def _line(self, keys: tuple[Key, ...]) -> tuple[int, bool]:
+        """The line of the deepest of `keys` that the file has, and whether it has them all."""
         node, line = YAML(typ="safe", pure=True).compose(self.text), 0
         for key in keys:
             entries = {}
@@ -55,7 +68,7 @@ class YamlFile:
             elif isinstance(node, SequenceNode):
                 entries = {str(index): (value, value) for index, value in enumerate(node.value)}
             if str(key) not in entries:
-                break
+                return line + 1, False
             start, node = entries[str(key)]
             line = start.start_mark.line
-        return line + 1
+        return line + 1, True

@@ -1,0 +1,87 @@
+"""Workers: one a core, or one a GPU. As a program, those of one batch job."""
+
+import argparse
+import asyncio
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import dask
+from distributed import Nanny
+
+from saddlesweep.sweep.cluster.credentials import credentials
+from saddlesweep.sweep.cluster.site import LOOPBACK
+from saddlesweep.sweep.hardware import ONE_CORE
+
+DASK_CONFIG = {
+    # Dask's value hands each NumPy temporary back to the system, at a page fault a page.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # A long LAPACK call holds the GIL, and must not be taken for a dead worker.
+    "distributed.scheduler.worker-ttl": "30 minutes",
+    "distributed.admin.tick.limit": "1 day",
+    # The run itself retries, and narrows a deadly tile down to its point.
+    "distributed.scheduler.allowed-failures": 0,
+    # Results go to files, so there is nothing to spill. A worker past its limit is restarted.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+}
+
+
+def nannies(
+    address: str, private: Path, name: str, cpus: int, gpus: int, **options: Any
+) -> list[Nanny]:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    cards = visible.split(",") if visible else [str(index) for index in range(gpus)]
+    kinds = [("cpu", {"JAX_PLATFORMS": "cpu"})] * cpus
+    kinds += [("gpu", {"CUDA_VISIBLE_DEVICES": card}) for card in cards[:gpus]]
+    return [
+        Nanny(
+            address,
+            name=f"{name}-{index}",
+            nthreads=1,
+            resources={pool: 1},
+            env=ONE_CORE | environment,
+            security=credentials(private),
+            protocol="tls",
+            # HTTP servers listen on every interface unless they have an address of their own.
+            dashboard_address=f"{LOOPBACK}:0",
+            **options,
+        )
+        for index, (pool, environment) in enumerate(kinds)
+    ]
+
+
+async def _serve_job(job: argparse.Namespace) -> None:
+    dask.config.set(DASK_CONFIG)
+    workers = nannies(
+        job.scheduler,
+        job.private,
+        job.name,
+        cpus=0 if job.gpus else job.nthreads,
+        gpus=job.gpus,
+        interface=job.interface,
+        memory_limit=job.memory_limit,
+        death_timeout=job.death_timeout,
+        local_directory=job.local_directory,
+        lifetime=job.lifetime,
+        silence_logs=logging.WARNING,
+    )
+    await asyncio.gather(*workers)
+    await asyncio.gather(*(worker.finished() for worker in workers))
+
+
+if __name__ == "__main__":
+    # dask-jobqueue writes the first seven arguments, and `queue.py` the others.
+    parser = argparse.ArgumentParser()
+    parser.add_argument("scheduler")
+    for flag in ("--name", "--memory-limit", "--death-timeout", "--local-directory", "--interface"):
+        parser.add_argument(flag)
+    for flag in ("--nthreads", "--gpus", "--lifetime"):
+        parser.add_argument(flag, type=int)
+    parser.add_argument("--private", type=Path)
+    arguments = parser.parse_args()
+    # The folder is gone if the job waited in the queue until after its run.
+    if arguments.private.exists():
+        asyncio.run(_serve_job(arguments))

@@ -1,0 +1,23 @@
+"""What a tile computes on."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+
+# The environment of a process that is to use one core.
+ONE_CORE = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"], "1"
+)
+
+
+def count_gpus() -> int:
+    """The GPUs that JAX can use here. Asked in another process, which then lets go of them."""
+    if importlib.util.find_spec("jax_plugins") is None:
+        return 0
+    script = "import jax; print(len(jax.devices('gpu')))"
+    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    answer = subprocess.run(
+        [sys.executable, "-P", "-c", script], capture_output=True, env=environment
+    )
+    return int(answer.stdout.split()[-1]) if answer.returncode == 0 else 0

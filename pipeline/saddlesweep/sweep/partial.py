@@ -1,0 +1,28 @@
+"""Stores, figures and a report from the tiles that exist so far, in a folder of their own."""
+
+from pathlib import Path
+
+from saddlesweep.sweep.config import PARTIAL, Study
+from saddlesweep.sweep.figures import Figures
+from saddlesweep.sweep.report import Report
+from saddlesweep.sweep.run_folder import RunFolder
+from saddlesweep.sweep.store import Store
+
+
+def collect_partial(study: Study) -> Path:
+    """Safe beside a live run: it only reads tiles. Returns the report's path."""
+    top, figures = study.results / PARTIAL, {}
+    no_run = RunFolder(study.results).path
+    for sweep in study.sweeps:
+        folder = study.results / sweep.name
+        stores = [Store(request, folder, no_run, study.tile_seconds) for request in sweep.requests]
+        for store in stores:
+            store.path = top / sweep.name / store.path.name
+            if not store.is_current():
+                store.collect(partial=True)
+        figures[sweep.name] = Figures.of(stores)
+        figures[sweep.name].render()
+    report = Report(study, figures, top)
+    report.is_current()  # refuses to replace a stranger's file
+    report.write([])
+    return report.path

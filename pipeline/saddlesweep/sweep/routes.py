@@ -1,0 +1,130 @@
+"""The two ways in which a run's tiles get computed: a Dask cluster, or Snakemake's executor."""
+
+import itertools
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep import atomic
+from saddlesweep.sweep.cluster.connection import Order, connect, performance_report
+from saddlesweep.sweep.config import LOGS
+from saddlesweep.sweep.dispatch import Dispatcher
+from saddlesweep.sweep.frozen import freeze, seconds_spent
+from saddlesweep.sweep.hardware import count_gpus
+from saddlesweep.sweep.plan import Plan
+from saddlesweep.sweep.progress import Progress
+
+Show = Callable[[str], None]
+_POLL_SECONDS = 5
+
+
+@contextmanager
+def through_dask(plan: Plan, cores: int, show: Show) -> Iterator[Dispatcher]:
+    site, run, tiles = plan.study.site, plan.run, list(plan.tiles.values())
+    workers = _workers(plan, cores)
+    name = f"saddlesweep-{run.name[:12]}"
+    if site.kind == "slurm":
+        run.update(slurm_jobs=name)
+    private = run.temporary if site.kind == "local" else run.path / ".private"
+    order = Order(site, name, private, workers.get("cpu", 0), workers.get("gpu", 0))
+
+    dispatcher, began = Dispatcher(run.path), time.time()
+    with connect(order, on_failure=dispatcher.stop) as (client, dashboard), ExitStack() as stack:
+        show(dashboard)
+        run.update(dashboard=dashboard)
+        stack.callback(dispatcher.stop, "the run has ended")
+        # Snakemake waits for its running jobs, and they for their tiles.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.enter_context(_first(number, lambda: dispatcher.stop("the run was interrupted")))
+        progress = Progress(tiles, _also_to_state(plan, show))
+        dispatcher.start(client, tiles, workers, progress.finished)
+        yield dispatcher
+
+        if dispatcher.is_sound:
+            path = plan.study.results / LOGS / f"dask-{time.strftime('%Y-%m-%d-%H%M%S')}.html"
+            # The results are safe, and a missing page must not fail the run.
+            with suppress(OSError), atomic.replacing(path) as draft:
+                draft.write_text(performance_report(client, since=began), encoding="utf-8")
+
+
+@contextmanager
+def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
+    if plan.study.site.kind != "local":
+        raise SaddlesweepError("use either `cluster` in the config or --executor, not both")
+    freeze(plan.jobs, plan.run.receipts)
+    # Or each job would parse the file again, as it is by then.
+    workflow.config_settings.configfiles.clear()
+    # The SLURM plugin names all its jobs after this.
+    if name := getattr(workflow.scheduler._executor, "run_uuid", None):
+        plan.run.update(slurm_jobs=name)
+
+    progress = Progress(itertools.chain(*plan.jobs.values()), _also_to_state(plan, show))
+    stop = threading.Event()
+
+    def follow() -> None:
+        left = {job: iter(tiles) for job, tiles in plan.jobs.items()}
+        seen = dict.fromkeys(left, 0)
+        while not stop.wait(_POLL_SECONDS):
+            for job, tiles in left.items():
+                for seconds in seconds_spent(job, plan.run.receipts)[seen[job] :]:
+                    seen[job] += 1
+                    progress.finished(next(tiles), seconds)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        follower.join()
+
+
+def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
+    """The most workers that each pool will have."""
+    site, tiles = plan.study.site, plan.tiles.values()
+    if site.kind == "address":
+        return {None: 256}
+    workers: dict[str | None, int]
+    if site.kind == "local":
+        for_gpu = sum(tile.wants_gpu for tile in tiles)
+        gpus = min(count_gpus(), for_gpu) if for_gpu else 0
+        workers = {"gpu": gpus, "cpu": min(cores, len(tiles) - for_gpu * bool(gpus))}
+        cure = "JAX finds none here. Install saddlesweep's `gpu` extra"
+    else:
+        workers = {name: p.jobs.max_jobs * p.workers_per_job for name, p in site.pools.items()}
+        cure = "`cluster` has no `gpu` pool. Add one"
+    for tile in tiles:
+        if tile.device == "gpu" and not workers.get("gpu"):
+            raise SaddlesweepError(
+                f"{tile.label} asks for a GPU, but {cure}, or use `device: auto`."
+            )
+    return workers
+
+
+def _also_to_state(plan: Plan, show: Show) -> Show:
+    def both(line: str) -> None:
+        show(line)
+        plan.run.update(progress=line)
+
+    return both
+
+
+@contextmanager
+def _first(number: int, action: Callable[[], None]) -> Iterator[None]:
+    """Do `action` on a signal, before the handler that it has."""
+    handler = signal.getsignal(number)
+
+    def both(*arguments: Any) -> None:
+        action()
+        if callable(handler):
+            handler(*arguments)
+
+    signal.signal(number, both)
+    try:
+        yield
+    finally:
+        signal.signal(number, handler)

@@ -1,0 +1,33 @@
+"""A plan in words: what is done, what is left and what that will take."""
+
+from saddlesweep.sweep.plan import Plan
+
+
+def summary(plan: Plan) -> str:
+    if plan.is_empty:
+        return f"{plan.study.results} is up to date with {plan.study.path}."
+    missing = {store.label: plan.missing[job] for job, store in plan.stores.items()}
+    lines, disk = [f"Plan for {plan.study.path}:"], 0
+    for store in plan.all_stores:
+        request, tiles = store.request, missing.get(store.label, [])
+        left = sum(tile.size for tile in tiles if tile.request.method.name == request.method.name)
+        unit = "simulation" if request.method.size else "point"
+        lines.append(f"  {store.label}: {_count(left, unit)} to do, {request.size - left:,} done")
+        disk += store.row_bytes * (left + request.size * (store.label in missing))
+    if tiles := list(plan.tiles.values()):
+        hours = sum(tile.seconds for tile in tiles) / 3600
+        time = f"{hours:,.1f}" if hours >= 1 else f"{max(hours, 0.001):.3f}"
+        lines.append(
+            f"  {_count(len(tiles), 'tile')}: roughly {time} core-hours, "
+            f"{_bytes(max(tile.memory for tile in tiles))} of memory a worker, "
+            f"and at most {_bytes(disk)} of disk"
+        )
+    return "\n".join(lines)
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"

@@ -1,0 +1,127 @@
+"""Both routes through a real SLURM: `make test-slurm`."""
+
+import os
+import subprocess
+
+import psutil
+import pytest
+from distributed import Client, Security
+
+from live import STUDY, LiveRun, assert_undisturbed, tiles, until
+from saddlesweep import linear_gan
+from support import SNAKEMAKE, assert_same
+
+pytestmark = pytest.mark.skipif(
+    "SADDLESWEEP_TEST_SLURM" not in os.environ,
+    reason="there is no test SLURM here; `make test-slurm` starts one",
+)
+SITE = "kind: slurm\ninterface: lo\ndashboard_port: 0\nmax_jobs: 1\n"
+EXECUTOR = ["--executor", "slurm", "--jobs", "2", "--slurm-status-command", "squeue"]
+EXECUTOR += ["--slurm-no-account", "--slurm-init-seconds-before-status-checks", "2"]
+EXECUTOR += ["--configfile", "config.yaml"]
+
+
+def squeue(field="%i", states="PD,R,CG"):
+    options = ["--noheader", f"--format={field}", f"--states={states}"]
+    return subprocess.check_output(["squeue", *options], text=True).split()
+
+
+def study(folder, site=None, text=STUDY):
+    # A space, as in many a home folder.
+    folder = folder / "my study" if site else folder
+    folder.mkdir(exist_ok=True)
+    if site:
+        (folder / "site.yaml").write_text(site)
+        text = text.replace("{dashboard_port: 0}", "site.yaml")
+    (folder / "config.yaml").write_text(text)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_job_is_left_behind():
+    yield
+    until(lambda: not squeue(), 40)
+
+
+def test_cancelled_jobs_are_replaced_and_strangers_refused(tmp_path):
+    folder = study(tmp_path, SITE)
+    with LiveRun(folder) as run:
+        run.until_tiles(1)
+        (job,) = squeue()
+        subprocess.run(["scancel", job], check=True)
+
+        (host,) = run.processes("cluster.host")
+        ports = [c.laddr for c in host.net_connections() if c.status == psutil.CONN_LISTEN]
+        (port,) = [address for address in ports if f":{address.port}/" not in run.output]
+        with pytest.raises(OSError, match=r"TLS|SSL|Timed out"):
+            Client(f"tls://{port.ip}:{port.port}", security=Security.temporary(), timeout=1)
+        assert run.end() == 0
+    assert str(int(job) + 1) in squeue(states="all")
+    assert_undisturbed(folder)
+
+
+def test_the_pools_use_their_own_partitions(tmp_path):
+    site = SITE + "partition: cpu\ncores: 2\ngpu: {partition: gpu}\n"
+    folder = study(tmp_path, site, STUDY + "    train: {d: 60, grid: {alpha: 100, r: 1.5}}\n")
+    with LiveRun(folder) as run:
+        run.until(lambda: sorted(squeue("%P")) == ["cpu", "gpu"])
+        assert run.end() == 0
+    assert_undisturbed(folder)
+    expected = linear_gan.train(alpha=100, r=1.5, q_max=1, d=60)
+    assert_same(folder / "results/night/train.zarr", expected, tol=1e-6)
+
+
+def test_workers_retire_before_their_walltime_and_are_replaced(tmp_path):
+    folder = study(tmp_path, SITE + 'walltime: "00:00:20"\n', STUDY.replace("40", "100000"))
+    with LiveRun(folder) as run:
+        (first,) = run.until(squeue)
+        run.until(lambda: first in squeue(states="CD"), 55)
+        run.until(lambda: squeue(states="R"))
+        run.process.kill()
+        run.end()
+
+
+def test_the_same_command_cancels_the_jobs_of_a_dead_run(tmp_path):
+    folder = study(tmp_path, SITE + "partition: closed\n")
+    with LiveRun(folder) as run:
+        (waiting,) = run.until(squeue)
+        subprocess.run(["scancel", waiting], check=True)
+        run.until(lambda: squeue() not in ([], [waiting]))
+        os.killpg(run.process.pid, 9)
+        run.end()
+    assert squeue()
+    (folder / "site.yaml").write_text(SITE)
+    with LiveRun(folder) as run:
+        assert run.end() == 0
+    assert_undisturbed(folder)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("partition: none", "invalid partition"), ("job_script_prologue: exit 1", "jobs in a row")],
+)
+def test_jobs_that_cannot_start_stop_the_run(tmp_path, setting, cause):
+    with LiveRun(study(tmp_path, SITE + setting)) as run:
+        assert run.end(90) != 0
+        assert cause in run.output
+        assert "Traceback" not in run.output
+
+
+def test_snakemakes_executor_computes_in_its_jobs_and_survives_a_kill(tmp_path):
+    folder = study(tmp_path)
+    closed = ["--default-resources", "slurm_partition=closed"]
+    with LiveRun(folder, *EXECUTOR, *closed, command=SNAKEMAKE) as run:
+        run.until(lambda: len(squeue()) == 2)
+        run.process.kill()
+        run.end()
+    assert not tiles(folder)
+
+    with LiveRun(folder, *EXECUTOR, command=SNAKEMAKE) as run:
+        run.until(lambda: "cpu" in squeue("%P"))
+        (folder / "config.yaml").write_text("sweeps: [")
+        assert "closed" not in squeue("%P")
+        run.until_tiles(1)
+        subprocess.run(["scancel", *squeue()], check=True)
+        assert run.end() == 0
+        assert "dashboard" not in run.output
+    assert_undisturbed(folder)
