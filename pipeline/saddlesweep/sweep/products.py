@@ -1,30 +1,25 @@
-"""A sweep's figures on disk. A manifest says which files are ours and what they were drawn from."""
+"""A folder of files that are made from a sweep's stores, and may be made again at any time.
 
-import importlib
+A manifest says which files are ours and what they were made from. Users' own files beside them stay.
+"""
+
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from saddlesweep.sweep import atomic
-from saddlesweep.sweep.keys import code_key, digest
-from saddlesweep.sweep.store import Store, in_the_way
+from saddlesweep.sweep.store import in_the_way
 
 _MANIFEST = ".manifest.json"
 
 
 @dataclass(frozen=True)
-class Figures:
+class Products:
     folder: Path
-    module: str
-    stores: tuple[Path, ...]
     key: str
-
-    @classmethod
-    def of(cls, stores: list[Store]) -> "Figures":
-        module = f"saddlesweep.models.{stores[0].request.model.name}.figures"
-        key = digest([store.key for store in stores], code_key(__name__, module))
-        paths = tuple(store.path for store in stores)
-        return cls(paths[0].with_name("figures"), module, paths, key)
 
     def files(self) -> list[Path]:
         return [self.folder / Path(name).name for name in self._manifest()["files"]]
@@ -32,19 +27,14 @@ class Figures:
     def is_current(self) -> bool:
         return self._manifest()["key"] == self.key and all(path.exists() for path in self.files())
 
-    def render(self) -> None:
-        import xarray as xr
-
-        from saddlesweep.plots.style import save
-
-        results = {path.stem: xr.open_zarr(path, chunks=None) for path in self.stores}
+    @contextmanager
+    def replacing(self, complete: bool = True) -> Iterator[Path]:
+        """An empty folder, whose files replace ours if the block succeeds."""
         with atomic.scratch(self.folder) as drafts:
             drafts.mkdir()
-            names = []
-            for name, figure in importlib.import_module(self.module).draw(results):
-                names += [path.name for path in save(figure, drafts / name)]
-
-            old, new = self.files(), [self.folder / name for name in names]
+            yield drafts
+            old = self.files()
+            new = [self.folder / path.name for path in sorted(drafts.iterdir(), key=_age)]
             for path in new:
                 if path.exists() and path not in old:
                     raise in_the_way(path)
@@ -54,13 +44,18 @@ class Figures:
                 with atomic.replacing(path) as draft:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
-            path.unlink(missing_ok=True)
-        self._write_manifest(self.key, new)
+            atomic.remove(path)
+        self._write_manifest(self.key if complete else None, new)
 
-    def _manifest(self) -> dict:
+    def _manifest(self) -> dict[str, Any]:
         path = self.folder / _MANIFEST
         return json.loads(path.read_bytes()) if path.exists() else {"key": None, "files": []}
 
     def _write_manifest(self, key: str | None, files: list[Path]) -> None:
         with atomic.replacing(self.folder / _MANIFEST) as draft:
             draft.write_text(json.dumps({"key": key, "files": [path.name for path in files]}))
+
+
+def _age(path: Path) -> tuple[int, str]:
+    """The report shows figures in the order in which they were drawn."""
+    return path.stat().st_mtime_ns, path.name

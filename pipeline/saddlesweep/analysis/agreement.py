@@ -1,0 +1,111 @@
+"""Simulation against theory, point by point."""
+
+from enum import IntEnum
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep.grids import SOLVED_SHARE, flag_attrs, flag_codes, require
+
+Z_LIMIT = 4
+# Where every trial gives the same number, this keeps z from being 0/0.
+_ROUNDING = 1e-8
+
+
+class Verdict(IntEnum):
+    not_computed = 0
+    agrees = 1
+    disagrees = 2
+    # Off at the one usable d, which its bias may or may not explain.
+    off_at_one_d = 3
+    neither_has_a_solution = 4
+    only_theory_has_a_solution = 5
+    only_simulation_has_a_solution = 6
+    too_few_solved = 7
+
+
+def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
+    """Compare the observable `name` of an `exact` or `train` Dataset with the theory.
+
+    Means at the sizes where at least 90% of the trials are solved are fitted to limit + slope/√d.
+    Sizes are drawn independently, so each point's errors hold. Points that share n and ñ share their
+    draws, so their z-scores are correlated: do not add them up as if they were independent.
+    """
+    needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status", "d", "trial"]
+    require(simulation, "compare", *needed)
+    simulation = simulation if "d" in simulation.dims else simulation.expand_dims("d")
+    simulation = simulation.sortby("d")
+    mean, sem, theory, solved, status = (simulation[variable].load() for variable in needed[:5])
+    codes = flag_codes(status)
+    share = xr.concat([(status == code).mean("trial") for code in codes.values()], "outcome")
+    share = share.assign_coords(outcome=list(codes))
+
+    truncation = _ROUNDING * xr.ones_like(mean)
+    if "truncation_error" in simulation:
+        counted = simulation.truncation_error.where(status == codes["solved"], 0)
+        truncation = truncation + counted.sum("trial").load() / solved.clip(min=1)
+    error = np.hypot(sem, truncation * np.maximum(abs(mean), 1))
+    usable = (share.sel(outcome="solved", drop=True) >= SOLVED_SHARE) & (solved > 1)
+    fit = _extrapolate(mean, error, usable)
+    z, z_limit = (mean - theory) / error, (fit["limit"] - theory) / fit["limit_error"]
+
+    at_largest = share.isel(d=-1, drop=True)
+    last_z = z.isel(d=-1, drop=True)
+    off = abs(z_limit.fillna(last_z)) > Z_LIMIT
+    none_solved = at_largest.sel(outcome="solved", drop=True) == 0
+    unknown = at_largest.sel(outcome="not_computed", drop=True) > 0
+    if "theory_phase" in simulation:
+        phases = flag_codes(simulation.theory_phase)
+        blank = [code for phase, code in phases.items() if phase in ("not_computed", "not_converged")]
+        unknown = unknown | simulation.theory_phase.isin(blank)
+    unknown = unknown | (at_largest.sel(outcome="failed", drop=True) == 1)
+    verdict = xr.full_like(off, Verdict.agrees, dtype=np.int8)
+    # Later rows overrule earlier ones.
+    for where, code in [
+        (off, Verdict.disagrees),
+        (off & z_limit.isnull(), Verdict.off_at_one_d),
+        (theory.isnull(), Verdict.only_simulation_has_a_solution),
+        (~usable.isel(d=-1, drop=True), Verdict.too_few_solved),
+        (none_solved, Verdict.only_theory_has_a_solution),
+        (none_solved & theory.isnull(), Verdict.neither_has_a_solution),
+        (unknown, Verdict.not_computed),
+    ]:
+        verdict = verdict.where(~where, np.int8(code))
+
+    described = {
+        "verdict": (verdict, f"outcome of the comparison; off means |z| > {Z_LIMIT}"),
+        "theory": (theory, f"{name} in theory"),
+        "mean": (mean, f"{name}, mean over solved trials"),
+        "error": (error, "standard error of the mean, with the truncation error"),
+        "z": (z, "(mean − theory)/error; it includes the bias of finite d"),
+        "limit": (fit["limit"], f"{name} extrapolated to d = ∞; NaN without two usable sizes"),
+        "limit_error": (fit["limit_error"], "its standard error, widened by √chi2 above 1"),
+        "slope": (fit["slope"], "coefficient of d^−½"),
+        "chi2": (fit["chi2"], "χ² of the fit per degree of freedom; NaN without three sizes"),
+        "z_limit": (z_limit, "(limit − theory)/limit_error"),
+        "share": (share, "share of the trials with each outcome"),
+    }
+    result = xr.Dataset(attrs=simulation.attrs | {"observable": name})
+    for key, (values, meaning) in described.items():
+        result[key] = values
+        result[key].attrs = {"long_name": meaning}
+    result.verdict.attrs |= flag_attrs(Verdict)
+    return result.drop_encoding()
+
+
+def _extrapolate(mean: xr.DataArray, error: xr.DataArray, usable: xr.DataArray) -> dict[str, xr.DataArray]:
+    """Weighted least squares, about the weighted centre, since the weights can differ by 10¹²."""
+    sizes = usable.sum("d")
+    weight = (1 / error**2).where(usable, 0).where(sizes > 1)
+    x, y = mean.d**-0.5, mean.where(usable, 0)
+
+    def total(terms: xr.DataArray | float) -> xr.DataArray:
+        return (weight * terms).sum("d", skipna=False)
+
+    x_centre, y_centre = total(x) / total(1), total(y) / total(1)
+    spread = total((x - x_centre) ** 2)
+    slope = total((x - x_centre) * (y - y_centre)) / spread
+    limit = y_centre - slope * x_centre
+    chi2 = total((y - limit - slope * x) ** 2) / (sizes - 2).where(sizes > 2)
+    variance = (1 / total(1) + x_centre**2 / spread) * chi2.fillna(1).clip(min=1)
+    return {"limit": limit, "limit_error": variance**0.5, "slope": slope, "chi2": chi2}

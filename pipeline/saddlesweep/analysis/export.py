@@ -1,0 +1,89 @@
+"""A sweep for people who have other tools: one NetCDF file, or tidy CSV."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import xarray as xr
+
+from saddlesweep.errors import InputError
+from saddlesweep.grids import flag_names
+from saddlesweep.numerics.arrays import slices
+
+Sweep = Mapping[str, xr.Dataset] | xr.Dataset | str | Path
+_CSV_ROWS = 2**18
+
+
+def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
+    """The stores of `<results>/<sweep>` and of its `analysis` folder, by name, opened lazily."""
+    paths = [*sorted(Path(folder).glob("*.zarr")), *sorted(Path(folder).glob("analysis/*.zarr"))]
+    if not paths:
+        raise InputError(f"{folder} holds no store; give a sweep's folder, such as results/phases")
+    return {path.stem: xr.open_zarr(path) for path in paths}
+
+
+def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
+    """Write a sweep's folder, or Datasets by name, as groups that `xarray.open_datatree` opens."""
+    datasets, path = _datasets(sweep), _new(Path(path))
+    tree = xr.DataTree.from_dict({name: data.drop_encoding() for name, data in datasets.items()})
+    # One chunk at a time, so that memory stays small.
+    tree.to_netcdf(path, engine="h5netcdf", compute=False).compute(scheduler="synchronous")
+    return path
+
+
+def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
+    """Write tidy tables: a row for each point, with its parameters, and phases and statuses by name.
+
+    Variables with other dimensions get tables of their own, such as `exact_by_d_trial.csv`.
+    """
+    tables = {
+        _new(Path(folder, f"{name}{suffix}.csv")): table
+        for name, dataset in _datasets(sweep).items()
+        for suffix, table in _tables(dataset)
+    }
+    for path, table in tables.items():
+        with path.open("x", encoding="utf-8", newline="") as file:
+            for number, block in enumerate(_blocks(table)):
+                block = block.load(scheduler="synchronous")
+                flags = [name for name in block.data_vars if "flag_meanings" in block[name].attrs]
+                block = block.assign({name: flag_names(block[name]) for name in flags})
+                frame = (block if block.dims else block.expand_dims("row")).to_dataframe().reset_index()
+                frame[[*block.coords, *block.data_vars]].to_csv(file, header=not number, index=False)
+    return list(tables)
+
+
+def _datasets(sweep: Sweep) -> Mapping[str, xr.Dataset]:
+    if isinstance(sweep, xr.Dataset):
+        return {sweep.attrs.get("method", "data"): sweep}
+    return open_sweep(sweep) if isinstance(sweep, str | Path) else sweep
+
+
+def _new(path: Path) -> Path:
+    if path.exists():
+        raise InputError(f"{path} exists; delete it, or choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _tables(dataset: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
+    """Variables by their dimensions, each set with the suffix that tells it apart."""
+    by_dims = defaultdict(list)
+    for name, variable in dataset.data_vars.items():
+        by_dims[frozenset(variable.dims)].append(name)
+    common = frozenset.intersection(*by_dims)
+    for dims, names in by_dims.items():
+        own = sorted(map(str, dims - common))
+        yield "_".join(["_by", *own]) if own else "", dataset[names]
+
+
+def _blocks(table: xr.Dataset, skip: int = 0) -> Iterator[xr.Dataset]:
+    """Pieces of bounded size. Parameters are cut before labels, which share a chunk of the store."""
+    dims = sorted(table.dims, key=lambda dim: "symbol" not in table[dim].attrs)
+    rows = math.prod(table.sizes.values())
+    if rows <= _CSV_ROWS:
+        yield table.transpose(*dims)
+        return
+    dim, length = dims[skip], table.sizes[dims[skip]]
+    for part in slices(length, max(_CSV_ROWS * length // rows, 1)):
+        yield from _blocks(table.isel({dim: part}), skip + 1)

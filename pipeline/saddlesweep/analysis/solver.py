@@ -1,0 +1,77 @@
+"""The theory behind a Dataset, for the points between those of its grid."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep import models
+from saddlesweep.compute.request import Request
+from saddlesweep.errors import InputError
+from saddlesweep.grids import require
+from saddlesweep.numerics.arrays import Array, Table, slices, take
+
+Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+_CHECKED_POINTS = 8
+_CHUNK_SECONDS, _CHUNK_ROWS = 5, 2**15
+
+
+@dataclass(frozen=True)
+class Solver:
+    request: Request
+    spread: Map = map  # the workflow gives one that uses its cluster
+
+    @classmethod
+    def of(cls, theory: xr.Dataset, loss: Any = None) -> "Solver":
+        """From a Dataset's attributes. It must give the Dataset's own numbers."""
+        if theory.attrs.get("method") != "theory" or "model" not in theory.attrs:
+            raise InputError("this needs a theory Dataset, with its attributes `model` and `method`")
+        package = models.package(theory.attrs["model"])
+        try:
+            settings = package.ModelSettings.pick(theory.attrs | ({"loss": loss} if loss else {}))
+        except InputError as error:
+            raise InputError(f"{error}. Give the Dataset's loss as `loss=`.") from None
+        model = package.declare(settings)
+        method = model.method("theory")
+        require(theory, "solving between grid points", "eps", *(p.name for p in model.parameters))
+        axes = {p.name: theory[p.name].values for p in model.parameters}
+        for p in model.parameters:
+            # With one value of each, following and not following are the same.
+            if p.follows and theory[p.name].dims != (p.name,) and (theory[p.name] == theory[p.follows]).all():
+                del axes[p.name]
+        solver = cls(Request(model, method, axes, method.options(), None))
+
+        rng = np.random.default_rng(0)
+        picks = {dim: ("point", rng.integers(n, size=_CHECKED_POINTS)) for dim, n in theory.eps.sizes.items()}
+        sample = theory.eps.isel({dim: xr.Variable(*pick) for dim, pick in picks.items()})
+        rows = {name: np.broadcast_to(sample[name], _CHECKED_POINTS) for name in axes}
+        stored = np.broadcast_to(sample, _CHECKED_POINTS)
+        if not np.isclose(solver.solve(rows)["eps"], stored, atol=1e-6)[~np.isnan(stored)].all():
+            raise InputError("this loss does not give the Dataset's numbers; give its own as `loss=`")
+        return solver
+
+    def solve(self, rows: Table) -> Table:
+        """`rows` has a column for each of the request's axes."""
+        return self.request.run(rows | {n: rows[to] for n, to in self.request.followers.items()})
+
+    def rows_at(self, indices: dict[str, Array]) -> Table:
+        """The grid's points at `indices` along its dimensions."""
+        count = len(next(iter(indices.values())))
+        return {
+            name: values[indices[name]] if name in indices else np.full(count, values.flat[0])
+            for name, values in self.request.axes.items()
+        }
+
+    def row_seconds(self) -> float:
+        return self.request.row_seconds()
+
+    def in_chunks(self, search: Callable[["Solver", Table], Table], table: Table, solves: int) -> Table:
+        """Run a `search` that solves about `solves` points for each row of `table`."""
+        size = int(np.clip(_CHUNK_SECONDS / (solves * self.row_seconds()), 1, _CHUNK_ROWS))
+        count = len(next(iter(table.values())))
+        chunks = [take(table, part) for part in slices(count, size)] or [table]
+        plain = Solver(self.request)
+        parts = list(self.spread(lambda chunk: search(plain, chunk), chunks))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

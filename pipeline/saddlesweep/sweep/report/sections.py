@@ -1,0 +1,135 @@
+"""What the report says about one sweep."""
+
+import base64
+import importlib
+import json
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep.grids import choose_plane, flag_codes, flag_names, is_logarithmic, on_plane, spread
+from saddlesweep.sweep.outputs import Outputs
+
+_MAX_ROWS = 300
+# The interactive diagram: its cells, at 21 bytes each, and its choices.
+_MAX_CELLS, _MAX_SETTINGS = 200_000, 64
+_HOVERED = ("eps", "norm2", "overlap", "q", "value")
+# The verdicts that call for a look come first in the table.
+_ORDER = ("disagrees", "only_simulation", "only_theory", "off_at_one_d", "too_few", "agrees")
+
+
+def section(outputs: Outputs) -> dict[str, Any]:
+    stores, analyses = outputs.open_stores(), outputs.open_analyses()
+    images = (path for path in outputs.figures.files() if path.suffix == ".png")
+    figures = importlib.import_module(f"saddlesweep.models.{outputs.model}.figures")
+    return {
+        "stores": {name: _store(store) for name, store in stores.items()},
+        "agreements": {
+            name.removesuffix("_agreement"): _agreement(dataset.load())
+            for name, dataset in analyses.items()
+            if "verdict" in dataset
+        },
+        "explorer": _explorer(stores["theory"], figures) if hasattr(figures, "PLANE") else None,
+        "images": {path.stem: _base64(path.read_bytes()) for path in images},
+    }
+
+
+def _store(store: xr.Dataset) -> dict[str, Any]:
+    flags = store.get("status", store.get("phase"))
+    return {
+        "sizes": dict(store.sizes),
+        "outcomes": {} if flags is None else _counts(flags),
+        "versions": json.loads(store.versions),
+    }
+
+
+def _counts(flags: xr.DataArray) -> dict[str, int]:
+    codes = flags.values
+    counts = {name: int(np.count_nonzero(codes == code)) for name, code in flag_codes(flags).items()}
+    return {name: count for name, count in counts.items() if count}
+
+
+def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
+    largest = comparison.isel(d=-1)
+    dims = list(comparison.verdict.dims)
+    columns = largest.drop_vars("share").drop_dims("outcome").assign(
+        solved=largest.share.sel(outcome="solved", drop=True), verdict=flag_names(largest.verdict)
+    )
+    frame = (columns if dims else columns.expand_dims("row")).to_dataframe().reset_index()
+    frame["size"] = frame.z_limit.fillna(frame.z).abs()
+    frame["rank"] = [
+        next((rank for rank, start in enumerate(_ORDER) if verdict.startswith(start)), len(_ORDER))
+        for verdict in frame.verdict
+    ]
+    rows = frame.sort_values(["rank", "size"], ascending=[True, False]).head(_MAX_ROWS)
+    d = f"d = {largest.d.item():g}"
+    return {
+        "counts": _counts(comparison.verdict),
+        "left_out": len(frame) - len(rows),
+        "header": [*dims, "verdict", "theory", f"mean, {d}", "z", "solved", "at d = ∞", "z"],
+        "rows": [
+            [
+                *(f"{row[dim]:.6g}" for dim in dims),
+                row["verdict"],
+                _number(row["theory"], ".6g"),
+                with_error(row["mean"], row["error"]),
+                _number(row["z"], "+.1f"),
+                f"{row['solved']:.0%}",
+                with_error(row["limit"], row["limit_error"]),
+                _number(row["z_limit"], "+.1f"),
+            ]
+            for _, row in rows.iterrows()
+        ],
+    }
+
+
+def _number(value: float, form: str) -> str:
+    return "" if math.isnan(value) else format(value, form)
+
+
+def with_error(value: float, error: float) -> str:
+    """0.1162(13): only the digits that the error supports."""
+    if not error > 0:
+        return _number(value, ".4g")
+    decimals = max(1 - math.floor(math.log10(error)), 0)
+    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
+
+
+def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
+    """The data of the interactive diagram: real grid points, thinned to keep the page small."""
+    x, y = choose_plane(theory, figures.PLANE)
+    others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
+    counts = {dim: theory.sizes[dim] for dim in others}
+    while math.prod(counts.values()) > _MAX_SETTINGS:
+        longest = max(counts, key=counts.__getitem__)
+        counts[longest] = min(counts[longest] - 1, _MAX_SETTINGS)
+    room = _MAX_CELLS // math.prod(counts.values())
+    counts[y] = min(theory[y].size, max(math.isqrt(room), room // theory[x].size))
+    counts[x] = min(room // counts[y], 1000)
+    picks = {dim: spread(range(theory.sizes[dim]), counts[dim]) for dim in map(str, theory.phase.dims)}
+
+    def axis(name: str) -> dict[str, Any]:
+        values = np.atleast_1d(theory[name])[picks.get(name, slice(None))]
+        # As text, because JSON has no infinity.
+        return {"name": name, "values": [f"{value:.12g}" for value in values], "log": bool(is_logarithmic(values))}
+
+    def cells(name: str, dtype: str) -> str:
+        values = on_plane(theory[name].isel(picks).load(), y, x).transpose(*others, y, x)
+        return _base64(values.values.astype(dtype).tobytes())
+
+    codes = flag_codes(theory.phase)
+    return {
+        "x": axis(x),
+        "y": axis(y),
+        "choices": [axis(name) for name in others],
+        "thinned": any(len(chosen) < theory.sizes[dim] for dim, chosen in picks.items()),
+        "phases": {code: [name, figures.PHASES[name].colour] for name, code in codes.items()},
+        "phase": cells("phase", "u1"),
+        "values": [[name, cells(name, "<f4")] for name in _HOVERED],
+    }
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
