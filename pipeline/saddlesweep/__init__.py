@@ -9,11 +9,15 @@ from typing import Any
 from saddlesweep import models
 from saddlesweep.errors import InputError, SaddlesweepError
 
-__all__ = ["InputError", "SaddlesweepError", *models.NAMES]
+__all__ = ["InputError", "Loss", "SaddlesweepError", *models.NAMES]
 
 
 def __getattr__(name: str) -> Any:
     # On demand, so that workers and the command line do not wait for xarray.
+    if name == "Loss":
+        from saddlesweep.models.linear_gan.loss import Loss
+
+        return Loss
     if name not in models.NAMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from saddlesweep.compute.functions import functions

@@ -11,3 +11,4 @@ class Status(IntEnum):
     not_converged = 4
     not_a_maximum = 5
     failed = 6
+    not_a_minimum = 7

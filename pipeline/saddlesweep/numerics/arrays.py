@@ -1,6 +1,6 @@
 """Tables as dicts of equally long columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ def take(table: Mapping[str, Array], rows: Array | slice) -> Table:
 def put(table: Table, rows: Array | slice, values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         table[name][rows] = value
+
+
+def join(tables: Sequence[Table]) -> Table:
+    """One table after the other. Rows run along the last axis."""
+    return {name: np.concatenate([table[name] for table in tables], axis=-1) for name in tables[0]}
 
 
 def slices(length: int, size: int) -> Iterator[slice]:

@@ -1,8 +1,13 @@
-"""Where JAX computes."""
+"""Where JAX computes, in what precision, and in how many shapes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import jax
+import numpy as np
 
 from saddlesweep.errors import InputError
+from saddlesweep.numerics.arrays import Array
 
 
 def find_device(name: str) -> jax.Device:
@@ -11,5 +16,21 @@ def find_device(name: str) -> jax.Device:
         return jax.devices(None if name == "auto" else name)[0]
     except RuntimeError:
         raise InputError(
-            "JAX finds no GPU here. Install JAX with CUDA support, or use `device: auto`."
+            "JAX finds no GPU here. Install `saddlesweep[gpu]`, or use `device: auto`."
         ) from None
+
+
+@contextmanager
+def computing_on(device: jax.Device) -> Iterator[None]:
+    """Arrays keep their dtype: float64 is not cut to float32, nor float32 multiplied as TF32."""
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
+        yield
+
+
+def in_blocks(function: Callable[[Array], jax.Array], columns: Array, size: int) -> Array:
+    """Apply a compiled `function` on the CPU to `size` columns at a time: one shape serves all."""
+    count = columns.shape[1]
+    padded = np.concatenate([columns, columns[:, -1:].repeat(-count % size, axis=1)], axis=1)
+    with computing_on(find_device("cpu")):
+        parts = [np.asarray(function(padded[:, at : at + size])) for at in range(0, count, size)]
+    return np.concatenate(parts, axis=1)[:, :count]

@@ -1,18 +1,26 @@
 """The linear GAN on spiked data (docs/linear-gan.md)."""
 
+import itertools
 from collections.abc import Mapping
-from typing import Literal
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan import costs, variables
 from saddlesweep.models.linear_gan.draws import sample_counts
+from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
+from saddlesweep.models.linear_gan.options import (
+    DataTrainOptions,
+    ExactOptions,
+    ModelSettings,
+    TrainOptions,
+)
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.models.spec import Method, Model, Parameter
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.settings import Count, Number, Settings
 
 PARAMETERS = (
     Parameter("alpha", "real samples per dimension", r"\alpha", aliases=("α",), low=1e-6),
@@ -35,34 +43,9 @@ PARAMETERS = (
 )
 _DRAW = ("d", "alpha", "r", "eta", "eta_fake", "trial")
 _MAX_SAMPLES = 1e20
-
-
-class ModelSettings(Settings):
-    loss: Literal["quadratic"] = Field("quadratic", description="φ = φ̃ = u²/2")
-
-
-class ExactOptions(Settings):
-    tol: Number = Field(
-        1e-3, gt=0, lt=1, description="largest `truncation_error` of a solved trial"
-    )
-    max_steps: Count = Field(2048, ge=1, le=4096, description="largest Krylov depth")
-
-
-class TrainOptions(Settings):
-    tol: Number = Field(1e-9, ge=1e-14, lt=1, description="`gradient_norm` at which a run stops")
-    max_steps: Count = Field(100_000, ge=1, le=10**9, description="steps before giving up")
-    device: Literal["auto", "cpu", "gpu"] = Field(
-        "auto", exclude=True, description="`auto` is a GPU if JAX finds one"
-    )
-
-    @field_validator("device")
-    @classmethod
-    def _is_present(cls, device: str) -> str:
-        if device == "gpu":
-            from saddlesweep.numerics.devices import find_device
-
-            find_device(device)
-        return device
+_MAX_DATA = 2e9  # 16 GB in float64
+_EARLY_CHECKS = 27
+_QUADRATIC = BUILT_IN["quadratic"]
 
 
 def _size(high: float) -> Parameter:
@@ -81,44 +64,130 @@ def _check_samples(axes: Mapping[str, Array]) -> None:
             )
 
 
-def declare(settings: ModelSettings) -> Model:
-    kernels = f"{__name__}.quadratic"
-    theory = Method(
+def _check_data(axes: Mapping[str, Array]) -> None:
+    _check_samples(axes)
+    alpha, r, d = (np.max(axes[name]) for name in ("alpha", "r", "d"))
+    numbers = sum(sample_counts(alpha, r, d)) * d
+    if numbers > _MAX_DATA:
+        raise InputError(
+            f"alpha = {alpha:g}, r = {r:g} and d = {d} give data matrices of {numbers:.3g} numbers; "
+            f"the limit is {_MAX_DATA:g}",
+            "d",
+        )
+
+
+def _check_loss(loss: Loss, axes: Mapping[str, Array]) -> None:
+    """Refuse a flawed loss early, from a few values of its parameters. The kernels test all."""
+    if loss.key in BUILT_IN:
+        return
+    from saddlesweep.models.linear_gan.channel import channels
+    from saddlesweep.models.linear_gan.shape import inspect
+
+    for channel in channels(loss):
+        values = (np.atleast_1d(axes[name]).tolist() for name in channel.parameters)
+        ends = itertools.product(*({v[0], v[-1], min(v, key=abs)} for v in values))
+        for each in itertools.islice(ends, _EARLY_CHECKS):
+            inspect(channel, each)
+
+
+def _refuse_exact(loss: Loss, axes: Mapping[str, Array]) -> None:
+    raise InputError(
+        f"`exact` exists only for `loss: quadratic`, not for {loss.name}. `train` takes any loss."
+    )
+
+
+def _loss_parameters(loss: Loss) -> tuple[Parameter, ...]:
+    taken = {name for p in PARAMETERS for name in (p.name, *p.aliases)} | variables.NAMES
+    taken |= {*TrainOptions.model_fields, "d", "trial", "trials", "seed", "loss", "branch", "step"}
+    for name in taken.intersection(loss.defaults):
+        raise InputError(f"saddlesweep uses the name {name!r}: rename that parameter", "loss")
+    return tuple(
+        Parameter(name, "parameter of the loss", _upright(name), default, low=-1e12)
+        for name, default in loss.defaults.items()
+    )
+
+
+def _upright(name: str) -> str:
+    return r"\mathrm{" + name.replace("_", r"\_") + "}"
+
+
+def _theory(loss: Loss) -> Method:
+    closed_form = Method(
         "theory",
         "The replica solution at d = ∞: the phase, the solution of the game and every branch.",
-        f"{kernels}.theory:solve",
+        f"{__name__}.quadratic.theory:solve",
         variables.THEORY,
         costs.theory,
         labels={"branch": BRANCHES},
     )
-    exact = Method(
+    if loss is _QUADRATIC:
+        return closed_form
+    return replace(
+        closed_form,
+        kernel=f"{__name__}.general.theory:solve",
+        variables=variables.GENERAL_THEORY,
+        cost=costs.general_theory,
+        check=partial(_check_loss, loss),
+        arguments={"loss": loss},
+    )
+
+
+def _exact(loss: Loss) -> Method:
+    return Method(
         "exact",
-        "The global solution of finite games drawn at random, at a cost that does not grow with d.",
-        f"{kernels}.exact:solve",
+        "The global solution of finite games drawn at random, at a cost that does not grow with d. "
+        "For the quadratic loss only.",
+        f"{__name__}.quadratic.exact:solve",
         variables.EXACT,
         costs.exact,
         shared=_DRAW,
         options=ExactOptions,
         size=_size(1e12),
         random=True,
-        check=_check_samples,
+        check=_check_samples if loss is _QUADRATIC else partial(_refuse_exact, loss),
     )
-    train = Method(
+
+
+def _train(loss: Loss) -> Method:
+    return Method(
         "train",
-        "Extragradient training on finite games drawn at random. `solved` means a local min-max.",
-        f"{kernels}.train:solve",
-        variables.TRAIN,
+        "Training on finite games drawn at random. `solved` means a local min-max.",
+        f"{__name__}.quadratic.train:solve",
+        variables.TRAIN + variables.BESIDE_EXACT * (loss is _QUADRATIC),
         costs.train,
         shared=_DRAW,
-        options=TrainOptions,
+        options=TrainOptions if loss is _QUADRATIC else DataTrainOptions,
         size=_size(10_000),
         random=True,
+        configure=partial(_configure_training, loss),
         check=_check_samples,
     )
+
+
+def _configure_training(loss: Loss, method: Method, options: TrainOptions) -> Method:
+    def check(axes: Mapping[str, Array]) -> None:
+        _check_data(axes)
+        _check_loss(loss, axes)
+
+    arguments: dict[str, Any] = {"checkpoints": options.checkpoints}
+    if loss is not _QUADRATIC or options.needs_data:
+        arguments["loss"] = loss
+        kernel = f"{__name__}.training.on_data:solve"
+        method = replace(method, kernel=kernel, cost=costs.train_on_data, check=check)
+    if options.trajectories:
+        kept = method.variables + variables.TRAJECTORIES
+        method = replace(method, variables=kept, labels={"step": options.checkpoints})
+    if options.device == "gpu":
+        method = replace(method, cost=partial(costs.on_gpu, method.cost))
+    return replace(method, arguments=arguments)
+
+
+def declare(settings: ModelSettings) -> Model:
+    loss = settings.loss
     return Model(
         "linear_gan",
         "A linear generator and discriminator on data with one spike.",
         settings,
-        PARAMETERS,
-        (theory, exact, train),
+        PARAMETERS + _loss_parameters(loss),
+        (_theory(loss), _exact(loss), _train(loss)),
     )

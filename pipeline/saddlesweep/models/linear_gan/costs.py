@@ -1,13 +1,22 @@
 """Rough seconds on one core: what a draw costs, and what each point on it adds."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.numerics.arrays import Array, Table
 
+_GPU_GAIN = 50  # the ratio of memory bandwidths, roughly
+
 
 def theory(rows: Table) -> tuple[float, float]:
     return 0, 4e-6  # mostly writing the tile
+
+
+def general_theory(rows: Table) -> tuple[float, float]:
+    return 0, 5e-4
 
 
 def exact(rows: Table) -> tuple[Array, Array]:
@@ -20,6 +29,17 @@ def train(rows: Table) -> tuple[Array, Array]:
     d = rows["d"].astype(float)
     cycles = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])
     return 1e-10 * d**3 + 5e-8 * d**2, 1e-3 + np.where(cycles, 1e5, 2e3) * (1e-6 + 6e-9 * d)
+
+
+def train_on_data(rows: Table) -> tuple[Array, Array]:
+    """A thousand passes over the data, which points share."""
+    numbers = rows["alpha"] * (1 + rows["r"]) * rows["d"].astype(float) ** 2
+    return 0.01 + 3e-7 * numbers, 0.01 + 1e-7 * numbers
+
+
+def on_gpu(cost: Callable[[Table], tuple[Any, Any]], rows: Table) -> tuple[Any, Any]:
+    """A tile must hold many draws for a batch of them to fill a card."""
+    return tuple(part / _GPU_GAIN for part in cost(rows))
 
 
 def _bulk_passes_ridge(rows: Table) -> Array:

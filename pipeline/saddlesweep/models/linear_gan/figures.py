@@ -19,6 +19,9 @@ PHASES = {
     "marginal": PhaseStyle("#63c2a4", r"finds it, held by $q_\mathrm{max}$"),
     "no_learning": PhaseStyle("#fdf0d0", "$w = 0$"),
     "unbounded": PhaseStyle("#8c8c8c", "the game has no solution"),
+    "noise_fit": PhaseStyle("#e5b3d0", "fits sampling noise"),
+    "unstable": PhaseStyle("#bdbdbd", "no replica-symmetric solution"),
+    "not_converged": PhaseStyle("#4d0000", "the solver could not tell"),
 }
 _LEARNED = 0.1
 

@@ -9,6 +9,9 @@ class Phase(IntEnum):
     marginal = 2
     no_learning = 3
     unbounded = 4
+    noise_fit = 5
+    unstable = 6
+    not_converged = 7  # no phase: the solver could not tell
 
 
 BRANCHES = ("signal", "noise", "detected", "trivial")

@@ -23,7 +23,7 @@ _ON_BRANCH = _MEANINGS | {
     "m_hat": "conjugate of m",
     "b_hat": "conjugate of b",
     "level": "ridge at which it is stationary: λ, or more where q_max binds",
-    "residual": "largest relative residual of the eight equations",
+    "residual": "largest relative residual of the saddle-point equations",
 }
 _OBSERVABLES = tuple(Variable(name, text, observable=True) for name, text in _MEANINGS.items())
 _STATUS = Variable("status", "how the trial ended", np.int8, flags=Status)
@@ -39,6 +39,10 @@ THEORY = (
         Variable(f"branch_{name}", f"on each branch: {text}", along="branch")
         for name, text in _ON_BRANCH.items()
     ),
+)
+GENERAL_THEORY = (
+    *THEORY,
+    Variable("branch_edge", "on each branch: upper edge of the Hessian's bulk", along="branch"),
 )
 EXACT = (
     _STATUS,
@@ -56,6 +60,26 @@ TRAIN = (
     Variable("steps", "steps taken", np.int32),
     Variable("gradient_norm", "final gradient, relative to the iterate and the curvature"),
     Variable("curvature", "top eigenvalue of the Hessian in v, less the multiplier of q_max"),
+    Variable("n_over_d", "real samples per dimension in this draw"),
+    Variable("n_fake_over_d", "fake samples per dimension in this draw"),
+    *(
+        Variable(
+            f"{name}_time_average",
+            f"no solution: {name} averaged over the second half of a run that did not come to rest",
+        )
+        for name in ("eps", "norm2", "overlap", "q")
+    ),
+)
+TRAJECTORIES = tuple(
+    Variable(f"trajectory_{name}", f"during training: {_MEANINGS[name]}", along="step")
+    for name in ("eps", "overlap", "q")
+)
+BESIDE_EXACT = (
     Variable("exact_eps", "eps of the global solution of the same draw"),
     Variable("exact_norm2", "norm2 of the global solution of the same draw"),
 )
+NAMES = {
+    pattern.format(variable.name)
+    for variable in (*GENERAL_THEORY, *TRAIN, *TRAJECTORIES)
+    for pattern in ("{}", "{}_mean", "{}_sem", "theory_{}", "n_solved")
+}

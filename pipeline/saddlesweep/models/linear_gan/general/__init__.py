@@ -1,0 +1,1 @@
+"""The replica solution for any loss."""

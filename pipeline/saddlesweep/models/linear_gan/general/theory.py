@@ -1,0 +1,103 @@
+"""The replica solution for any loss: every branch, and the one that solves the game."""
+
+import numpy as np
+
+from saddlesweep.models.linear_gan.general.curves import DETECTED, TRIVIAL, Points, fits
+from saddlesweep.models.linear_gan.general.search import search
+from saddlesweep.models.linear_gan.general.stability import SLACK, examine
+from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
+from saddlesweep.models.linear_gan.shape import NEAR_ZERO, loss_parameters
+from saddlesweep.numerics.arrays import Array, Table, join, slices, take
+from saddlesweep.numerics.threads import one_blas_thread
+
+MAX_RESIDUAL = 1e-8
+_BLOCK = 512
+_PHASE_OF_BRANCH = np.array([Phase.learning, Phase.noise_fit, Phase.no_learning, Phase.no_learning])
+_ON_BRANCH = (*ORDER_PARAMETERS, *OBSERVABLES, "eps_norm", "level", "residual", "edge")
+
+
+def solve(rows: Table, loss: Loss) -> Table:
+    # Whatever overflows ends as a NaN, and so as `not_converged`.
+    with one_blas_thread(), np.errstate(all="ignore"):
+        blocks = slices(rows["alpha"].size, _BLOCK)
+        return join([_solve(Points(loss, take(rows, block))) for block in blocks])
+
+
+def _solve(points: Points) -> Table:
+    roots, failed, runs_away = search(points)
+    roots = join([_at_origin(points, roots), roots])
+    roots |= examine(points, roots)
+    roots = take(roots, (roots["q"] > 0) | ~np.isnan(roots["t"]))
+    converged = roots["residual"] <= MAX_RESIDUAL
+    failed[roots["row"][~converged]] = True
+    roots = take(roots, converged)
+    roots["stable"] &= _unbeaten(points, roots, runs_away) & ~failed[roots["row"]]
+    roots |= _observables(roots)
+
+    # A branch with several roots lists its stable one, or else one at the ridge λ.
+    rank = np.lexsort((roots["value"], roots["on_sphere"] & ~roots["stable"], ~roots["stable"]))
+    roots = take(roots, rank)
+    listed = take(roots, np.unique(4 * roots["row"] + roots["branch"], return_index=True)[1])
+    place, shape = (listed["branch"], listed["row"]), (len(BRANCHES), points.count)
+    result = {f"branch_{x}": _spread(listed[x], place, shape, np.nan) for x in _ON_BRANCH}
+    result["branch_stable"] = _spread(listed["stable"], place, shape, False)
+
+    stable = take(roots, roots["stable"])
+    best = take(stable, np.unique(stable["row"], return_index=True)[1])
+    for name in (*OBSERVABLES, "edge", "outlier"):
+        result[name] = _spread(best[name], best["row"], points.count, np.nan)
+    phase = _spread(_PHASE_OF_BRANCH[best["branch"]], best["row"], points.count, Phase.unstable)
+    result["phase"] = np.where(failed, Phase.not_converged, phase).astype(np.int8)
+    result["residual"] = np.where(failed, np.inf, np.fmax.reduce(result["branch_residual"]))
+    return result
+
+
+def _at_origin(points: Points, like: Table) -> Table:
+    """v = 0, which is stationary if both losses are level there."""
+    row = np.flatnonzero(~points.tilted)
+    origin = {name: np.zeros(row.size, column.dtype) for name, column in like.items()}
+    known = {"branch": np.full(row.size, TRIVIAL), "level": points.lam[row]}
+    return origin | known | {"row": row, "t": np.full(row.size, np.inf)}
+
+
+def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
+    """Whether v is allowed, and no other v that we know of does better against the same w."""
+    row, value = roots["row"], roots["value"]
+    allowed = roots["q"] <= points.q_max[row]
+    zero = np.full(points.count, NEAR_ZERO)
+    at_zero = sum(
+        side.samples * side.channel.tabulate(zero, loss_parameters(side.shape))[0]
+        for side in points.sides
+    )
+    against_nothing = np.where(runs_away[DETECTED], np.inf, at_zero)
+    idle = ~fits(roots["branch"])
+    np.maximum.at(against_nothing, row[idle & allowed], value[idle & allowed])
+
+    against_own = at_zero[row] + points.lam_gen[row] * roots["norm2"] / 2
+    rival = np.where(idle, against_nothing[row], against_own)
+    # Near u = 0 a loss may have lost its digits to terms of the size of its curved part.
+    rounding = 1e-14 * sum(
+        s.samples * s.shape["bend"] * s.shape["width"] ** 2 for s in points.sides
+    )
+    slack = (SLACK + 10 * roots["residual"]) * roots["value_size"] + rounding[row]
+    return allowed & (value >= rival - slack) & ~runs_away[TRIVIAL, row]
+
+
+def _observables(roots: Table) -> Table:
+    q, cos2, norm2 = roots["q"], roots["cos2"], roots["norm2"]
+    overlap = np.sqrt(norm2 * cos2)
+    return {
+        "chi": 1 / roots["t"],
+        "m": np.sqrt(q * cos2),
+        "b": np.sqrt(q * norm2),
+        "overlap": overlap,
+        "eps": 1 + norm2 - 2 * overlap,
+        "eps_norm": (np.sqrt(norm2) - 1) ** 2,
+    }
+
+
+def _spread(values: Array, place: object, shape: int | tuple[int, ...], fill: float) -> Array:
+    full = np.full(shape, fill, dtype=values.dtype)
+    full[place] = values  # type: ignore[call-overload]
+    return full

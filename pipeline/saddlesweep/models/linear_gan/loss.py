@@ -1,0 +1,91 @@
+"""A pair of losses, φ for real samples and φ̃ for fakes. Importing this does not import JAX."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from saddlesweep.errors import InputError, under
+from saddlesweep.settings import describe, number
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The game V = Σ phi(v·x/√d) − Σ phi_fake(v·g/√d) + ridges. `phi_fake` defaults to `phi`.
+
+    Each is a JAX function of one score, `f(u, **params)`. Every further argument of either becomes
+    a parameter of the grid, with the default that the function gives it.
+    """
+
+    phi: Function = field(compare=False, repr=False)
+    phi_fake: Function | None = field(default=None, compare=False, repr=False)
+    name: str = field(default="", compare=False, repr=False, kw_only=True)
+    # Equal keys compute the same: they share stored results and compiled code. A study sets it.
+    key: object = field(default_factory=object, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for function in (self.phi, self.function(fake=True)):
+            if not callable(function):
+                raise InputError(f"a Loss is made of functions; found {describe(function)}")
+
+    def function(self, fake: bool) -> Function:
+        return self.phi_fake if fake and self.phi_fake is not None else self.phi
+
+    @property
+    def defaults(self) -> dict[str, float | None]:
+        """The parameters of both functions. None stands for no default."""
+        merged = parameters(self.phi)
+        for name, default in parameters(self.function(fake=True)).items():
+            if merged.get(name) is None:
+                merged[name] = default
+            elif default not in (None, merged[name]):
+                raise InputError(f"phi and phi_fake give their parameter {name!r} two defaults")
+        return merged
+
+
+def parameters(function: Function) -> dict[str, float | None]:
+    try:
+        score, *others = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise InputError("a loss takes the score as its first argument: f(u, ...)") from None
+    defaults: dict[str, float | None] = {}
+    for each in others:
+        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+            with under(each.name):
+                defaults[each.name] = None if each.default is each.empty else number(each.default)
+        elif score.kind != score.VAR_POSITIONAL:
+            raise InputError(f"name each parameter of the loss, in place of `{each}`")
+    return defaults
+
+
+def _half_square(u: Any) -> Any:
+    return u * u / 2
+
+
+def _log_cosh(u: Any) -> Any:
+    import jax.numpy as jnp
+
+    size = jnp.abs(u)
+    return size + jnp.log1p(jnp.expm1(-2 * size) / 2)
+
+
+def _log_sigmoid(u: Any) -> Any:
+    from jax.nn import log_sigmoid
+
+    return log_sigmoid(u)
+
+
+def _softplus(u: Any) -> Any:
+    return -_log_sigmoid(-u)
+
+
+BUILT_IN = {
+    name: Loss(phi, phi_fake, name=name, key=name)
+    for name, phi, phi_fake in [
+        ("quadratic", _half_square, None),
+        ("vanilla", _log_sigmoid, _softplus),
+        ("logcosh", _log_cosh, None),
+    ]
+}

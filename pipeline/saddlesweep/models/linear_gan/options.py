@@ -1,0 +1,121 @@
+"""The keys beside `model:`, and those of the simulations."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+    ValidationInfo,
+    model_validator,
+)
+
+from saddlesweep.errors import InputError
+from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.models.linear_gan.user_loss import find_loss
+from saddlesweep.settings import Count, Number, Settings, describe, number
+
+_TOL = {"float64": 1e-9, "float32": 1e-5}
+_LEAST_TOL_IN_FLOAT32 = 1e-6
+_MAX_BATCH = 10**6
+_CHECKPOINTS_A_DECADE = 24
+
+
+def _loss(setting: Any, info: ValidationInfo) -> Loss:
+    return find_loss(setting, (info.context or {}).get("folder"))
+
+
+def _batch_size(value: Any) -> int | str:
+    if isinstance(value, str) and value == "full":
+        return value
+    if isinstance(value, str) or not 1 <= number(value) <= _MAX_BATCH or value % 1:
+        raise InputError(
+            f"expected `full` or a whole number from 1 to {_MAX_BATCH:,}; found {describe(value)}"
+        )
+    return int(value)
+
+
+class ModelSettings(Settings):
+    # Stores hold its name, which an edit of its file leaves alone.
+    loss: Annotated[Loss, PlainValidator(_loss), PlainSerializer(lambda loss: loss.name)] = Field(
+        "quadratic",  # type: ignore[assignment]
+        validate_default=True,
+        description="`quadratic`, `vanilla`, `logcosh`, `file.py:name`, or in Python a `Loss`",
+    )
+
+
+class ExactOptions(Settings):
+    tol: Number = Field(
+        1e-3, gt=0, lt=1, description="largest `truncation_error` of a solved trial"
+    )
+    max_steps: Count = Field(2048, ge=1, le=4096, description="largest Krylov depth")
+
+
+class TrainOptions(Settings):
+    optimizer: Literal[
+        "extragradient", "optimistic", "alternating", "simultaneous", "nested", "adam"
+    ] = Field(
+        "extragradient",
+        description="or `optimistic`, `alternating`, `simultaneous`, `nested` or `adam`",
+    )
+    inner_steps: Count = Field(
+        5, ge=1, le=10**6, description="ascent steps for each descent step of `nested`"
+    )
+    batch_size: Annotated[int | str, PlainValidator(_batch_size), PlainSerializer(lambda x: x)] = (
+        Field("full", description="real samples, and as many fakes, drawn for each gradient")
+    )
+    step_scale: Number = Field(1.0, gt=0, le=1e3, description="multiplies both players' steps")
+    tol: Number = Field(
+        _TOL["float64"],
+        ge=1e-14,
+        lt=1,
+        description=f"`gradient_norm` at which a run stops; {_TOL['float32']:g} in float32",
+    )
+    max_steps: Count = Field(
+        100_000,
+        ge=1,
+        le=10**9,
+        description="steps before giving up; 10,000 with other losses than `quadratic`",
+    )
+    precision: Literal["float64", "float32"] = Field("float64", description="or `float32`")
+    # As 0 or 1 in a store: NetCDF has no boolean attributes.
+    trajectories: Annotated[StrictBool, PlainSerializer(int)] = Field(
+        False, description="keep `trajectory_eps`, `trajectory_overlap` and `trajectory_q`"
+    )
+    device: Literal["auto", "cpu", "gpu"] = Field(
+        "auto", exclude=True, description="`auto` is a GPU if JAX finds one"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tol_follows_precision(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"tol": _TOL["float32"]} | values if values.get("precision") == "float32" else values
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.precision == "float32" and self.tol < _LEAST_TOL_IN_FLOAT32:
+            raise InputError(f"float32 cannot reach a tol below {_LEAST_TOL_IN_FLOAT32:g}", "tol")
+        if "inner_steps" in self.model_fields_set and self.optimizer != "nested":
+            raise InputError("only `optimizer: nested` has inner steps", "inner_steps")
+        return self
+
+    @property
+    def needs_data(self) -> bool:
+        """Adam and mini-batches do not commute with rotations."""
+        return self.optimizer == "adam" or self.batch_size != "full"
+
+    @property
+    def checkpoints(self) -> tuple[int, ...]:
+        """The steps that trajectories keep: 0, and a logarithmic ladder up to `max_steps`."""
+        if not self.trajectories:
+            return ()
+        ladder = np.rint(10 ** (np.arange(9 * _CHECKPOINTS_A_DECADE) / _CHECKPOINTS_A_DECADE))
+        return (0, *np.unique(ladder[ladder < self.max_steps]).astype(int).tolist(), self.max_steps)
+
+
+class DataTrainOptions(TrainOptions):
+    """A step on the data matrices costs thousands of times one in the eigenbasis."""
+
+    max_steps: Count = Field(10_000, ge=1, le=10**9)

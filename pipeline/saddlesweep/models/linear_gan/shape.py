@@ -1,0 +1,150 @@
+"""What a loss looks like: its scales, the bounds of ψ″, and any flaw that the theory cannot take."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from saddlesweep.errors import InputError
+from saddlesweep.models.linear_gan.channel import Channel
+from saddlesweep.numerics.arrays import Array, Table
+
+# Never 0 itself, where the derivatives of `abs` and `maximum` are a convention.
+NEAR_ZERO = 1e-100
+FAR = 1e6
+_HALF = np.geomspace(1e-9, FAR, 4096)
+_SCORES = np.concatenate([-_HALF[::-1], _HALF])
+# A flaw is hunted in this many cells, each cut into pieces again and again.
+_SUSPECTS, _PIECES, _ROUNDS = 8, 128, 5
+_SMOOTH_IT = (
+    "The theory needs a continuous second derivative: smooth it, as √(u² + width²) does |u|."
+)
+
+Tabulate = Callable[[Array], Array]
+
+
+class Shape(NamedTuple):
+    top: float  # sup ψ″
+    bottom: float  # inf ψ″
+    bend: float  # sup |ψ″|, or 1 for a straight line
+    width: float  # the size of the scores at which ψ″ changes
+    reach: float  # beyond it the formula overflows, and ψ″ has long been constant
+    tilted: float  # 1 if ψ′(0) ≠ 0, else 0
+
+
+def shapes(channel: Channel, rows: Table, count: int) -> Table:
+    """For each row, the fields of its Shape and the channel's parameters."""
+    params = {name: rows[name] for name in channel.parameters}
+    values = np.array([*params.values()], dtype=float).reshape(len(params), count)
+    distinct, index = np.unique(values.T, axis=0, return_inverse=True)
+    found = np.array([inspect(channel, tuple(each)) for each in distinct.tolist()])
+    return dict(zip(Shape._fields, found[index].T, strict=True)) | {
+        f"loss.{name}": column for name, column in params.items()
+    }
+
+
+def loss_parameters(shape: Table) -> Table:
+    return {name[5:]: column for name, column in shape.items() if name.startswith("loss.")}
+
+
+@lru_cache(maxsize=4096)
+def inspect(channel: Channel, values: tuple[float, ...]) -> Shape:
+    """Raises InputError for a NaN, a jump, a kink or an unbounded ψ″."""
+    params = dict(zip(channel.parameters, values, strict=True))
+    try:
+        with np.errstate(all="ignore"):
+            return _inspect(lambda u: channel.tabulate(u, params))
+    except InputError as error:
+        setting = "".join(f", {name} = {value:g}" for name, value in params.items())
+        cause = f"the loss {channel.loss.name} is refused: {channel.label}(u{setting}) {error}"
+        raise InputError(cause) from None
+
+
+def _inspect(tabulate: Tabulate) -> Shape:
+    u, table, reach = _finite_part(tabulate)
+    curvature = table[2]
+    size = np.abs(curvature)
+    outer = np.abs(u) > u[-1] / 10
+    if size[outer].max() > 1.01 * size[~outer].max():
+        raise InputError(
+            f"has an unbounded second derivative: it still grows at |u| = {u[-1]:.3g}."
+        )
+
+    top, bottom = _extremes(tabulate, u, table)
+    bend = max(top, -bottom)
+    top, bottom = (0.0 if abs(bound) < 1e-12 * bend else bound for bound in (top, bottom))
+    change = np.abs(np.diff(curvature))
+    change[change < 1e-10 * bend] = 0
+    width = np.exp(np.average(np.log(np.abs(u[1:])), weights=change)) if change.any() else 1.0
+    slope = tabulate(np.array([NEAR_ZERO]))[1, 0]
+    return Shape(top, bottom, bend or 1.0, width, reach, float(abs(slope) > 1e-14 * bend * width))
+
+
+def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:
+    """Scores and the table on them, short of an overflow like that of log(cosh(u))."""
+    table = tabulate(_SCORES)
+    broken = _SCORES[~np.isfinite(table).all(axis=0)]
+    if not broken.size:
+        return _SCORES, table, np.inf
+    first = broken[np.abs(broken).argmin()]
+    reach = abs(first) / 4
+    inside = np.abs(_SCORES) <= reach
+    u, table = _SCORES[inside], table[:, inside]
+    if reach > 10:
+        size = np.abs(table[2]).max()
+        if all(np.ptp(table[2, side * u > reach / 2]) <= 1e-12 * size for side in (-1, 1)):
+            return u, table, reach
+    raise InputError(
+        f"or one of its first two derivatives is NaN or infinite at u = {_place(first)}. They must "
+        "be finite for every u; jnp.logaddexp and jax.nn.log_sigmoid avoid overflow."
+    )
+
+
+def _extremes(tabulate: Tabulate, u: Array, table: Array) -> tuple[float, float]:
+    """sup and inf of ψ″, from a close look at the roughest cells and at the extreme ones."""
+    roughest = [np.argsort(-each)[:_SUSPECTS] for each in _roughness(u, table)]
+    extreme = np.array([table[2].argmax(), table[2].argmin()]).clip(1, u.size - 2)
+    cells = np.concatenate([*roughest, extreme])
+    low, high = u[np.maximum(cells - 1, 0)], u[cells + 1]
+    rows, order = np.arange(cells.size), np.arange(3).repeat(_SUSPECTS)
+    peaks = [np.abs(table[2]).max()]
+    top, bottom = table[2].max(), table[2].min()
+    for _ in range(_ROUNDS):
+        close = np.linspace(low, high, _PIECES, axis=1)
+        close[close == 0] = NEAR_ZERO
+        table = tabulate(close)
+        if not np.isfinite(table).all():
+            place = _place(close[~np.isfinite(table).all(axis=0)][0])
+            raise InputError(f"has a derivative that is NaN or unbounded at u = {place}.")
+        rough = _roughness(close, table)[order, rows[:-2]]
+        worst = np.append(rough.argmax(axis=1), [table[2, -2].argmax(), table[2, -1].argmin()])
+        low = close[rows, np.maximum(worst - 1, 0)]
+        high = close[rows, np.minimum(worst + 1, _PIECES - 1)]
+        top, bottom = max(top, table[2].max()), min(bottom, table[2].min())
+        peaks.append(np.abs(table[2]).max())
+
+    if max(peaks[-2:]) > 1.1 * max(peaks[:-2]):
+        place = _place(close.flat[np.abs(table[2]).argmax()])
+        raise InputError(f"has an unbounded second derivative at u = {place}. {_SMOOTH_IT}")
+    # A cell is now so short that only a jump stands out from its neighbours and from rounding.
+    sizes = np.abs(table).max(axis=2)
+    rounding = 1e-9 * (sizes[order, rows[:-2]] + max(peaks))
+    jumps = rough.max(axis=1) > np.maximum(100 * np.quantile(rough, 0.9, axis=1), 10 * rounding)
+    if jumps.any():
+        row = jumps.argmax()
+        flaw = ("a jump", "a kink", "a jump in its second derivative")[order[row]]
+        raise InputError(f"has {flaw} at u = {_place(high[row])}. {_SMOOTH_IT}")
+    return top, bottom
+
+
+def _roughness(u: Array, table: Array) -> Array:
+    """For each cell, the part of the changes of ψ, ψ′ and ψ″ that smoothness does not explain."""
+    change = np.diff(table)
+    change[:2] -= np.diff(u) * (table[1:, ..., 1:] + table[1:, ..., :-1]) / 2
+    rounding = 1e-13 * np.abs(table[..., 1:])
+    return np.maximum(np.abs(change) - rounding, 0)
+
+
+def _place(u: float) -> str:
+    return f"{round(u, 8) + 0.0:.4g}"

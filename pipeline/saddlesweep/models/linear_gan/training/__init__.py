@@ -1,0 +1,1 @@
+"""Training by gradient methods, in u = w/√d and p = v/√d."""

@@ -1,0 +1,160 @@
+"""From rows to batches of draws and points, and from where training stops to a row's results."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from saddlesweep.errors import InputError
+from saddlesweep.models.linear_gan.draws import Draw, draws
+from saddlesweep.models.linear_gan.training.game import Arrays, Game, Lane, Layout
+from saddlesweep.models.linear_gan.training.loop import Schedule, descend
+from saddlesweep.models.status import Status
+from saddlesweep.numerics.arrays import Array, Table, slices, take
+from saddlesweep.numerics.devices import computing_on, find_device
+from saddlesweep.numerics.threads import one_blas_thread
+
+# Stacking a batch holds it twice for a moment.
+_MEMORY_SHARE = 0.4
+_GPU_LANES = (1, 4, 16, 64)
+_CACHE_BYTES = 2**18
+
+Member = tuple[Draw, Array]  # a draw, and the rows on it
+
+
+def layout_for(device: jax.Device, cpu_lanes: tuple[int, ...]) -> Layout:
+    if device.platform == "cpu":
+        return Layout(cpu_lanes, _CACHE_BYTES, None)
+    return Layout(_GPU_LANES, None, _MEMORY_SHARE * device.memory_stats()["bytes_limit"])
+
+
+def train(
+    game: Game,
+    cpu_lanes: tuple[int, ...],
+    rows: Table,
+    *,
+    seed: int,
+    device: str,
+    precision: str,
+    checkpoints: tuple[int, ...],
+    **options: Any,
+) -> Table:
+    schedule = Schedule(*(options[name] for name in Schedule._fields))
+    place, dtype = find_device(device), np.dtype(precision).type
+    layout = layout_for(place, cpu_lanes)
+    result: Table = {}
+    with one_blas_thread(), computing_on(place):
+        for batch in _batches(game, draws(rows, seed, "train"), layout, dtype):
+            for where, columns in _train(game, batch, rows, schedule, layout, dtype, checkpoints):
+                for name, values in columns.items():
+                    shape = (*values.shape[:-1], rows["d"].size)
+                    result.setdefault(name, np.empty(shape, values.dtype))[..., where] = values
+    return result
+
+
+def _batches(
+    game: Game, members: Iterator[Member], layout: Layout, dtype: type
+) -> Iterator[list[Member]]:
+    """Draws of one size, as many as fit. A power of two, so that few shapes are compiled."""
+    for _, same_size in groupby(members, key=lambda member: member[0][:3]):
+        waiting, room = list(same_size), 1
+        if layout.memory is not None:
+            draw, lanes = waiting[0][0], _width(layout, max(rows.size for _, rows in waiting))
+            needed = game.bytes_of(draw, lanes) * np.dtype(dtype).itemsize / 8
+            if needed > 2 * layout.memory:
+                raise InputError(
+                    f"one draw at d = {draw.d} needs {needed / 1e9:.3g} GB, more than the GPU has "
+                    "to spare. Use `precision: float32`, or `device: cpu`."
+                )
+            room = max(1, int(layout.memory / needed))
+        while waiting:
+            count = 2 ** (min(room, len(waiting)).bit_length() - 1)
+            yield waiting[:count]
+            del waiting[:count]
+
+
+def _width(layout: Layout, points: int) -> int:
+    return min((lanes for lanes in layout.lanes if lanes >= points), default=layout.lanes[-1])
+
+
+def _train(
+    game: Game,
+    batch: list[Member],
+    rows: Table,
+    schedule: Schedule,
+    layout: Layout,
+    dtype: type,
+    checkpoints: tuple[int, ...],
+) -> Iterator[tuple[Array, Table]]:
+    datas, points, starts = [], [], []
+    for draw, members in batch:
+        data = game.draw(draw, layout, dtype)
+        points.append(game.constants(draw, data, take(rows, members)))
+        starts.append(draw.rng.standard_normal((2, draw.d)) / np.sqrt(draw.d))
+        datas.append(jax.device_put(data | {"key": draw.rng.integers(2**32, size=2, dtype="u4")}))
+    stacked: Arrays = datas[0] if len(batch) == 1 else jax.tree.map(lambda *x: jnp.stack(x), *datas)
+    del datas, data
+    draw = batch[0][0]
+    counts = (np.float64(draw.n), np.float64(draw.n_fake))
+
+    sizes = np.array([members.size for _, members in batch])
+    for block in slices(sizes.max(), layout.lanes[-1]):
+        index = block.start + np.arange(_width(layout, block.stop - block.start))
+        used, index = index < sizes[:, None], np.minimum(index, sizes[:, None] - 1)
+        point = {
+            name: np.stack([each[name][i] for each, i in zip(points, index, strict=True)])
+            for name in points[0]
+        }
+        results = {name: point.pop(name) for name in list(point) if name.startswith("exact_")}
+        point = {name: x if x.dtype == bool else x.astype(dtype) for name, x in point.items()}
+        lanes = Lane(stacked, counts, point | {"used": used})
+        results |= play(game, lanes, np.array(starts), schedule, layout, checkpoints)
+        results["n_over_d"] = np.full(used.shape, draw.n / draw.d)
+        results["n_fake_over_d"] = np.full(used.shape, draw.n_fake / draw.d)
+        where = np.stack([members[i] for (_, members), i in zip(batch, index, strict=True)])
+        yield where[used], {name: values[..., used] for name, values in results.items()}
+
+
+def play(
+    game: Game,
+    lanes: Lane,
+    start: Array,
+    schedule: Schedule,
+    layout: Layout,
+    checkpoints: tuple[int, ...],
+) -> Table:
+    """Train a batch and judge where it ends. Columns end in the axes (draws, points)."""
+    end = descend(game, lanes, start, schedule, layout.lanes, checkpoints)
+    end["finite"] = lanes.point["used"] & np.isfinite(end["gradient_norm"])
+    end["at_rest"] = end["finite"] & (end["gradient_norm"] <= schedule.tol)
+    for name in ("u", "p"):
+        end[name] = np.where(end["finite"][..., None], end[name], 1)
+    end["start"] = np.broadcast_to(start[:, :1], end["u"].shape)
+    verdict = game.judge(lanes, end, schedule.tol)
+
+    status = np.where(end["at_rest"], verdict["status"], Status.not_converged)
+    status = np.where(end["finite"], status, Status.diverged).astype(np.int8)
+    results = {
+        "status": status,
+        "steps": end["steps"].astype(np.int32),
+        "gradient_norm": np.where(end["finite"], end["gradient_norm"], np.inf),
+        "curvature": np.where(end["finite"], verdict["curvature"], np.nan),
+        "value": np.where(status == Status.solved, verdict["value"], np.nan),
+    }
+    results |= _named("{}", end["order"], status == Status.solved)
+    results |= _named("{}_time_average", end["averages"], end["finite"] & ~end["at_rest"])
+    if checkpoints:
+        # A run that came to rest stays there.
+        alive = end["finite"] | (np.reshape(checkpoints, (-1, 1, 1)) < end["steps"])
+        results |= _named("trajectory_{}", np.moveaxis(end["path"], 1, 0), alive)
+        del results["trajectory_norm2"]
+    return results
+
+
+def _named(pattern: str, order: Array, where: Array) -> Table:
+    norm2, overlap, q = np.where(where, order, np.nan)
+    values = {"eps": 1 + norm2 - 2 * overlap, "norm2": norm2, "overlap": overlap, "q": q}
+    return {pattern.format(name): value for name, value in values.items()}

@@ -1,0 +1,181 @@
+"""Training for any loss, on the data matrices."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from saddlesweep.models.linear_gan.channel import channels
+from saddlesweep.models.linear_gan.draws import Draw
+from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.models.linear_gan.quadratic import literal
+from saddlesweep.models.linear_gan.shape import shapes
+from saddlesweep.models.linear_gan.training import batches, second_order
+from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout
+from saddlesweep.models.linear_gan.training.reference import exact_columns
+from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.optimisers import Pair
+
+# Up to a few points, a pass is bound by memory and costs what one point does.
+_CPU_LANES = (1, 4, 16)
+_ALIGNMENT = 64  # bytes; JAX takes such an array without a copy
+
+
+def solve(rows: Table, loss: Loss, batch_size: int | str, **options: Any) -> Table:
+    game = OnData(loss, None if isinstance(batch_size, str) else batch_size)
+    return batches.train(game, _CPU_LANES, rows, **options)
+
+
+class OnData(NamedTuple):
+    """Matrices are kept as (blocks, rows, d), padded with zeros to one of a few shapes."""
+
+    loss: Loss
+    batch_size: int | None
+
+    def bytes_of(self, draw: Draw, lanes: int) -> float:
+        rows = 1.25 * (draw.n + draw.n_fake) + 2 * (self.batch_size or 0)
+        return 8 * (rows * (draw.d + 8 * lanes) + 32 * lanes * draw.d)
+
+    def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
+        real, noise = (_padded(int(n), draw.d, layout, dtype) for n in (draw.n, draw.n_fake))
+        drawn = literal.draw_data(draw, _flat(real), _flat(noise))
+        latent = np.zeros(noise.shape[:2], dtype)
+        latent.flat[: drawn.latent.size] = drawn.latent
+        teacher = drawn.teacher.astype(dtype)
+        return {"teacher": teacher, "real": real, "noise": noise, "latent": latent}
+
+    def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
+        count, d = rows["d"].size, draw.d
+        real, fake = (shapes(channel, rows, count) for channel in channels(self.loss))
+        point = {name: rows[name] for name in ("lam", "lam_gen", "q_max")}
+        point |= {f"loss.{name}": rows[name] for name in self.loss.defaults}
+
+        # A matrix of b samples with the spike s² has the norm √(b(η + s²)) + √(dη), or less.
+        sizes = np.array([draw.n, draw.n_fake])
+        used = sizes if self.batch_size is None else np.full(2, self.batch_size)
+        margins = np.sqrt(sizes / d) * (1 + 1 / np.sqrt(used))
+        bulks = np.sqrt(sizes / used * [draw.eta, draw.eta_fake])
+        real_norm2 = (margins[0] * np.sqrt(draw.eta + 1) + bulks[0]) ** 2
+        point |= {
+            "rise": real["top"].clip(0) * real_norm2 - rows["lam"],
+            "fall": -real["bottom"].clip(max=0) * real_norm2 + rows["lam"],
+            "fake_rise": fake["top"].clip(0),
+            "fake_fall": -fake["bottom"].clip(max=0),
+            "fake_margin": np.full(count, margins[1]),
+            "fake_bulk": np.full(count, bulks[1]),
+            "eta_fake": rows["eta_fake"],
+            "a": fake["bend"] * draw.n_fake / d,
+            "tilted": real["tilted"] + fake["tilted"] > 0,
+        }
+        point["scale"] = _curvature(np, point, 0)
+        point["large_q"] = np.maximum(rows["lam_gen"] / point["a"], real["width"] ** 2 / draw.eta)
+        return point | (_exact(draw, data, rows) if self.loss.key == "quadratic" else {})
+
+    def curvature(self, lane: Lane, u: jax.Array) -> jax.Array:
+        return _curvature(jnp, lane.point, u @ u)
+
+    def gradients(self, lane: Lane, u: jax.Array, p: jax.Array, key: jax.Array | None) -> Pair:
+        (real, fake), params, b = channels(self.loss), _parameters(lane), u @ p
+
+        def on_real(mask: jax.Array, x: jax.Array) -> jax.Array:
+            return jnp.where(mask, real.slope(x @ p, params), 0) @ x
+
+        def on_fake(mask: jax.Array, noise: jax.Array, z: jax.Array) -> Pair:
+            slope = jnp.where(mask, fake.slope(noise @ p + z * b, params), 0)
+            return slope @ noise, slope @ z
+
+        from_real, (from_noise, b_hat) = self._sums(lane, on_real, on_fake, key)
+        grad_p = from_real + from_noise + b_hat * u - lane.point["lam"] * p
+        return lane.point["lam_gen"] * u + b_hat * p, grad_p
+
+    def value(self, lane: Lane, u: jax.Array, p: jax.Array) -> jax.Array:
+        (real, fake), params = channels(self.loss), _parameters(lane)
+        sums = self._sums(
+            lane,
+            lambda mask, x: real.gain(x @ p, params).sum(where=mask),
+            lambda mask, noise, z: fake.gain(noise @ p + z * (u @ p), params).sum(where=mask),
+        )
+        return sum(sums) + (lane.point["lam_gen"] * u @ u - lane.point["lam"] * p @ p) / 2
+
+    def judge(self, lanes: Lane, end: Table, tol: float) -> Table:
+        return second_order.judge(self, lanes, end, tol)
+
+    def _sums(
+        self, lane: Lane, on_real: Callable, on_fake: Callable, key: jax.Array | None = None
+    ) -> list[Any]:
+        """Σ/d over each kind of sample, or its estimate from a mini-batch."""
+        data, d = lane.data, lane.data["teacher"].size
+        kinds = [(on_real, [data["real"]]), (on_fake, [data["noise"], data["latent"]])]
+        sums = []
+        for kind, ((function, arrays), n) in enumerate(zip(kinds, lane.counts, strict=True)):
+            if key is None or self.batch_size is None:
+                total, weight = _over_blocks(function, arrays, n.astype(int)), 1 / d
+            else:
+                key = jax.random.fold_in(key, kind)
+                rows = jax.random.randint(key, (self.batch_size,), 0, n.astype(int))
+                total = function(True, *(_flat(array)[rows] for array in arrays))
+                weight = (n / self.batch_size / d).astype(arrays[0].dtype)
+            sums.append(jax.tree.map(lambda x, weight=weight: x * weight, total))
+        return sums
+
+
+def _over_blocks(function: Callable, arrays: list[jax.Array], n: jax.Array) -> Any:
+    """Both products with a block happen while it is in the cache. Spare blocks are never read."""
+    blocks, rows = arrays[0].shape[:2]
+
+    def block(index: jax.Array | int) -> Any:
+        return function(index * rows + jnp.arange(rows) < n, *(array[index] for array in arrays))
+
+    if blocks == 1:
+        return block(0)
+    zero = jax.tree.map(jnp.zeros_like, jax.eval_shape(block, 0))
+    count = (n + rows - 1) // rows
+    return jax.lax.fori_loop(
+        0, count, lambda i, total: jax.tree.map(jnp.add, total, block(i)), zero
+    )
+
+
+def _padded(n: int, d: int, layout: Layout, dtype: type) -> Array:
+    """Zeros for n samples. In blocks, the spare ones are never touched and take no memory."""
+    itemsize = np.dtype(dtype).itemsize
+    if layout.block_bytes is None:
+        grain = 2 ** max(n.bit_length() - 3, 0)
+        shape = (1, -(-n // grain) * grain, d)
+    else:
+        rows = int(np.clip(layout.block_bytes // (d * itemsize) // 16 * 16, 32, 256))
+        shape = (4 ** max(1, int(np.ceil(np.log(n / rows) / np.log(4) + 1e-9))), rows, d)
+    size = int(np.prod(shape))
+    spare = np.zeros(size + _ALIGNMENT, dtype)
+    first = -spare.ctypes.data % _ALIGNMENT // itemsize
+    return spare[first : first + size].reshape(shape)
+
+
+def _flat(blocks: Any) -> Any:
+    return blocks.reshape(-1, *blocks.shape[2:])
+
+
+def _parameters(lane: Lane) -> Arrays:
+    return {name[5:]: value for name, value in lane.point.items() if name.startswith("loss.")}
+
+
+def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:
+    fake = (point["fake_margin"] * xp.sqrt(point["eta_fake"] + norm2) + point["fake_bulk"]) ** 2
+    bound = xp.maximum(
+        point["rise"] + point["fake_rise"] * fake, point["fall"] + point["fake_fall"] * fake
+    )
+    # Straight losses without a ridge have no curvature at all.
+    return xp.maximum(bound, 1e-9 * point["a"])
+
+
+def _exact(draw: Draw, data: Arrays, rows: Table) -> Table:
+    """The quadratic game's global solution on the same data."""
+    n, n_fake = int(draw.n), int(draw.n_fake)
+    parts = (
+        data["teacher"],
+        _flat(data["real"])[:n],
+        *(_flat(data[x])[:n_fake] for x in ("latent", "noise")),
+    )
+    spectra = literal.diagonalise(literal.Data(*(np.asarray(part, float) for part in parts)))
+    return exact_columns(spectra, rows)

@@ -1,0 +1,90 @@
+"""One step of a first-order method for min over u, max over p."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+Pair = tuple[jax.Array, jax.Array]
+Memory = tuple[jax.Array, ...]
+
+_ADAM_DECAYS = (0.5, 0.999)
+_ADAM_STEP = 0.01  # of the size of a player's vector
+
+
+class Problem(NamedTuple):
+    """A game as one step sees it."""
+
+    # At (u, p). The third argument counts the calls within the step, each with its own mini-batch.
+    gradients: Callable[[jax.Array, jax.Array, jax.Array | int], Pair]
+    project: Callable[[jax.Array], jax.Array]
+    rates: Pair  # safe for extragradient
+    strides: Pair  # the lengths that a scale-free method takes for its unit
+    step: jax.Array
+    inner_steps: int
+
+    def move(self, at: Pair, along: Pair, share: float = 1.0) -> Pair:
+        (u, p), (rate_u, rate_p) = at, self.rates
+        return u - share * rate_u * along[0], self.project(p + share * rate_p * along[1])
+
+
+def extragradient(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
+    return problem.move(at, problem.gradients(*problem.move(at, here), 1)), memory
+
+
+def optimistic(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
+    """Popov's form: the last gradient is taken for the next, so each step needs one."""
+    u, p = (
+        jnp.where(problem.step > 0, 2 * now - last, now)
+        for now, last in zip(here, memory, strict=True)
+    )
+    return problem.move(at, (u, p), share=0.5), here
+
+
+def simultaneous(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
+    return problem.move(at, here, share=0.5), memory
+
+
+def nested(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
+    """`inner_steps` of ascent, then one of descent."""
+
+    def ascend(count: jax.Array, state: tuple[jax.Array, Pair]) -> tuple[jax.Array, Pair]:
+        _, p = problem.move((at[0], state[0]), state[1])
+        return p, problem.gradients(at[0], p, count + 1)
+
+    p, there = jax.lax.fori_loop(0, problem.inner_steps, ascend, (at[1], here))
+    return (problem.move(at, there, share=0.25)[0], p), memory
+
+
+def adam(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
+    """Both players at once. It is fed the part of the ascent that the projection lets through."""
+    pulls = here[0], (problem.move(at, here)[1] - at[1]) / problem.rates[1]
+    first, second = _ADAM_DECAYS
+    count = (problem.step + 1).astype(at[0].dtype)
+    moves, moments = [], []
+    for pull, mean, square, stride in zip(
+        pulls, memory[::2], memory[1::2], problem.strides, strict=True
+    ):
+        mean, square = first * mean + (1 - first) * pull, second * square + (1 - second) * pull**2
+        spread = jnp.sqrt(square / (1 - second**count)) + jnp.finfo(pull.dtype).tiny
+        moves.append(_ADAM_STEP * stride / pull.size**0.5 * mean / (1 - first**count) / spread)
+        moments += [mean, square]
+    return (at[0] - moves[0], problem.project(at[1] + moves[1])), tuple(moments)
+
+
+class Optimiser(NamedTuple):
+    step: Callable[[Problem, Pair, Pair, Memory], tuple[Pair, Memory]]
+    memories: int = 0  # vectors that it keeps, all 0 at the start
+
+
+OPTIMISERS = {
+    "extragradient": Optimiser(extragradient),
+    "optimistic": Optimiser(optimistic, memories=2),
+    "simultaneous": Optimiser(simultaneous),
+    "alternating": Optimiser(
+        lambda problem, *state: nested(problem._replace(inner_steps=1), *state)
+    ),
+    "nested": Optimiser(nested),
+    "adam": Optimiser(adam, memories=4),
+}
