@@ -8,12 +8,14 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots import style
 from saddlesweep.plots.panels import Legend, Results, on_plane, spread
 from saddlesweep.plots.phase_diagram import SOLVED_SHARE
 
 _MARKERS = "soD^vP<>X*"
 _MAX_SIZES = 5
+_SAMPLE: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
 
 
 def line_colours(results: Results, hue: str) -> dict[float, str]:
@@ -87,10 +89,20 @@ def _error_bars(
     )
     if mean is None or sem is None or count is None:
         return {}
-    legend: Legend = {}
-    method, d = simulation.attrs["method"], simulation.d.item()
     share = count.values / simulation.sizes["trial"]
-    sample: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
+    legend = mean_markers(ax, mean[cut[0]].values, mean.values, sem.values, share, colour, marker)
+    if share.any():
+        method, d = simulation.attrs["method"], simulation.d.item()
+        label = f"{method}, {style.value_label(simulation.d, d)}: mean ± s.e."
+        legend[label] = Line2D([], [], marker=marker, gid=f"1 {method} {d:020}", **_SAMPLE)
+    return legend
+
+
+def mean_markers(
+    ax: Axes, x: Array, mean: Array, sem: Array, share: Array, colour: str, marker: str
+) -> Legend:
+    """Error bars, hollow where the `share` of solved trials is low, and absent where it is 0."""
+    legend: Legend = {}
     for where, face in [
         (share >= SOLVED_SHARE, colour),
         ((share > 0) & (share < SOLVED_SHARE), "w"),
@@ -106,12 +118,10 @@ def _error_bars(
         if face == colour:
             # Markers at one point overlap, and an outline keeps them apart.
             look |= {"markeredgecolor": "0.15", "markeredgewidth": 0.5}
-        points = mean[cut[0]].values[where], mean.values[where], sem.values[where]
+        points = x[where], mean[where], sem[where]
         ax.errorbar(*points, linestyle="", color=colour, elinewidth=1, zorder=3, **look)
-        label = f"{method}, {style.value_label(simulation.d, d)}: mean ± s.e."
-        legend[label] = Line2D([], [], marker=marker, gid=f"1 {method} {d:020}", **sample)
         if face == "w":
-            hollow = Line2D([], [], marker="o", markerfacecolor="w", gid="2", **sample)
+            hollow = Line2D([], [], marker="o", markerfacecolor="w", gid="2", **_SAMPLE)
             legend[f"hollow: under {SOLVED_SHARE:.0%} solved"] = hollow
     return legend
 

@@ -39,12 +39,18 @@ def choose_plane(dataset: xr.Dataset, preferred: tuple[str, str]) -> tuple[str, 
     def rank(name: str) -> tuple[bool, bool, int]:
         return dataset[name].size > 1, name in preferred, dataset[name].size
 
-    swept = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
-    x, y = sorted(dict.fromkeys([*preferred, *swept]), key=rank, reverse=True)[:2]
+    finite = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
+    x, y = sorted(dict.fromkeys([*preferred, *finite]), key=rank, reverse=True)[:2]
     if (y, x) == preferred:
         x, y = preferred
     # The first axis carries the curves, so it must not be the one with a handful of values.
     return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
+
+
+def swept(dataset: xr.Dataset) -> list[str]:
+    """The parameters with several values, the longest first."""
+    names = [n for n in parameters(dataset) if dataset.sizes.get(n, 1) > 1]
+    return sorted(names, key=lambda name: -dataset.sizes[name])
 
 
 def spread(values: Sequence[Any] | Array, count: int) -> list[Any]:
@@ -137,10 +143,10 @@ def _settings(
 
 
 def _reduce(dataset: xr.Dataset, setting: Setting, plane: tuple[str, ...]) -> xr.Dataset | None:
-    swept = {name: value for name, value in setting if name in dataset.dims}
-    if any(value not in dataset[name].values for name, value in swept.items()):
+    chosen = {name: value for name, value in setting if name in dataset.dims}
+    if any(value not in dataset[name].values for name, value in chosen.items()):
         return None
-    part = dataset.sel(swept)
+    part = dataset.sel(chosen)
     return part if _settings(part, plane, 1)[0] == [setting] else None
 
 

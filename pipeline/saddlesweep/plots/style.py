@@ -29,7 +29,7 @@ def value_label(coordinate: xr.DataArray, value: float) -> str:
 
 def tex_number(value: float) -> str:
     if np.isinf(value):
-        return r"\infty"
+        return r"\infty" if value > 0 else r"-\infty"
     mantissa, _, exponent = f"{value:.6g}".partition("e")
     if not exponent:
         return mantissa

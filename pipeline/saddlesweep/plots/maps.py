@@ -1,0 +1,70 @@
+"""A quantity in colour over two parameters, and axes that can hold infinity."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, Normalize
+from matplotlib.figure import Figure
+
+from saddlesweep.numerics.arrays import Array
+from saddlesweep.plots import style
+from saddlesweep.plots.panels import Legend, Results, facet_figures, on_plane, panels, spread
+
+_MAX_CELLS = 1500  # along an axis: more than a panel has pixels
+_MAX_TICKS = 7
+
+
+def place(axis: Axis, coordinate: xr.DataArray) -> Array:
+    """Set up `axis` for a parameter, and return where its values lie.
+
+    A few values, or any list with infinity in it, stand at even steps under their own labels.
+    """
+    values = np.atleast_1d(coordinate)
+    axis.set_label_text(style.axis_label(coordinate))
+    if values.size > _MAX_TICKS and np.isfinite(values).all():
+        if style.is_logarithmic(values):
+            axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log"})
+        return values
+    ticks = spread(range(values.size), _MAX_TICKS)
+    digits = 6 if values.size <= _MAX_TICKS else 3
+    shown = [float(f"{values[tick]:.{digits}g}") for tick in ticks]
+    axis.set_ticks(ticks, [f"${style.tex_number(value)}$" for value in shown])
+    return np.arange(values.size, dtype=float)
+
+
+def map_figures(
+    name: str,
+    title: str,
+    values: xr.DataArray,
+    plane: tuple[str, str],
+    colours: Colormap,
+    zero: Legend | None = None,
+) -> Iterator[tuple[str, Figure]]:
+    """Pages of maps on one colour scale. With `zero`, its legend, zeros get the `bad` colour."""
+    thin = {dim: spread(range(values.sizes[dim]), _MAX_CELLS) for dim in plane}
+    results = {"theory": values.isel(thin).to_dataset(name="shown")}
+    shown = np.array([panel.results["theory"].shown for panel in panels(results, plane)[0]])
+    norm = Normalize(0, shown.max() or 1) if zero else Normalize(shown.min(), shown.max())
+
+    def draw(ax: Axes, panel: Results) -> Legend:
+        cells = on_plane(panel["theory"].shown, *plane[::-1])
+        axes = zip((ax.xaxis, ax.yaxis), plane, strict=True)
+        x, y = (_borders(axis, place(axis, cells[dim])) for axis, dim in axes)
+        cells = cells.where(cells != 0) if zero else cells
+        ax.pcolormesh(x, y, cells.values, cmap=colours, norm=norm, rasterized=True)
+        return zero or {}
+
+    for page, figure in facet_figures(name, title, results, plane, draw):
+        figure.colorbar(ScalarMappable(norm, colours), ax=figure.axes, label=values.long_name)
+        yield page, figure
+
+
+def _borders(axis: Axis, centres: Array) -> Array:
+    """Halfway between the centres, as the axis shows them."""
+    scale = axis.get_transform()
+    even = np.pad(scale.transform(centres), 1, "reflect", reflect_type="odd")
+    return scale.inverted().transform((even[:-1] + even[1:]) / 2)
