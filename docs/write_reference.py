@@ -1,7 +1,7 @@
 """Write docs/reference/ from the declarations: `make docs`."""
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from saddlesweep import models
@@ -75,12 +75,23 @@ def page(model: Model) -> Iterator[str]:
         )
 
 
+def function_section(model: str, function: Callable[..., object]) -> Iterator[str]:
+    signature = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    yield f"## `{function.__name__}`"
+    yield f"From Python only: `{model}.{function.__name__}{inspect.Signature(bare)}`."
+    yield inspect.getdoc(function) or ""
+
+
 def pages() -> dict[Path, str]:
-    packages = {name: models.package(name) for name in models.NAMES}
-    return {
-        FOLDER / f"{name}.md": "\n\n".join(page(package.declare(package.ModelSettings()))) + "\n"
-        for name, package in packages.items()
-    }
+    texts = {}
+    for name in models.NAMES:
+        package = models.package(name)
+        parts = list(page(package.declare(package.ModelSettings())))
+        for function in getattr(package, "FUNCTIONS", ()):
+            parts += function_section(name, function)
+        texts[FOLDER / f"{name}.md"] = "\n\n".join(parts) + "\n"
+    return texts
 
 
 if __name__ == "__main__":

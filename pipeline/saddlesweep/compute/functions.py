@@ -29,11 +29,12 @@ def compute(request: Request) -> xr.Dataset:
 
 
 def functions(package: ModuleType) -> SimpleNamespace:
-    """A namespace with a function for each of the model's methods."""
+    """A namespace with a function for each of the model's methods, and its own `FUNCTIONS`."""
     model = package.declare(package.ModelSettings())
     return SimpleNamespace(
         __doc__=model.summary,
         **{method.name: _function(package, model, method) for method in model.methods},
+        **{function.__name__: function for function in getattr(package, "FUNCTIONS", ())},
     )
 
 

@@ -1,7 +1,8 @@
 """One folder a model: arrays in, arrays out.
 
 A model's package exports `ModelSettings`, the keys that stand beside `model:` in a sweep, and
-`declare(settings)`, which returns its `Model`.
+`declare(settings)`, which returns its `Model`. It may add `FUNCTIONS`, which users call from Python
+beside the methods. See docs/adding-a-model.md.
 """
 
 import importlib
