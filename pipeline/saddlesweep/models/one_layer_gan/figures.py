@@ -1,0 +1,114 @@
+"""The figures that every sweep of the one-layer GAN gets."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
+
+from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
+from saddlesweep.models.one_layer_gan.status import Status
+from saddlesweep.numerics.arrays import Array
+from saddlesweep.plots import style
+from saddlesweep.plots.curves import mean_markers
+from saddlesweep.plots.panels import Legend, Results, facet_figures, spread, swept
+
+_AXIS_LABELS = {
+    "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",
+    "tv": "total variation",
+}
+_RIVALS: dict[str, tuple[str, style.Look]] = {
+    "mle_error": (
+        "maximum likelihood",
+        {"linestyle": "--", "marker": "s", "markersize": 8, "fillstyle": "none"},
+    ),
+    "moment_error": ("moments of all samples", {"linestyle": ":", "marker": "^", "markersize": 4}),
+}
+_FLAGGED: style.Look = {"linestyle": "", "marker": "x", "markersize": 3.5, "alpha": 0.4}
+
+
+def draw(results: Results) -> Iterator[tuple[str, Figure]]:
+    train = results["train"]
+    varying = swept(train)
+    x = "n" if "n" in varying or not varying else varying[0]
+    heading = f"Nested SGDA, {train.activation}: mean ± s.e. of {train.sizes['trial']} trials"
+    for page, name in [("errors", "cov_error"), ("total_variation", "tv")]:
+        yield from facet_figures(page, heading, results, (x,), partial(_errors, name=name, x=x))
+    yield from facet_figures("collapse", heading, results, ("n",), _collapse)
+
+
+def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
+    train = panel["train"]
+    at = np.atleast_1d(train[x])
+    rivals = ["mle_error", *["moment_error"] * (train.activation == "relu")] * (name == "cov_error")
+    legend: Legend = {}
+    slopes = []
+    for runs, colour in _sizes(train):
+        legend |= _trials(ax, runs, name, at, colour)
+        for rival in rivals:
+            label, look = _RIVALS[rival]
+            ax.plot(at, runs[f"{rival}_mean"].values.ravel(), color=colour, linewidth=0.8, **look)
+            legend[label] = Line2D([], [], color="0.2", linewidth=0.8, gid=f"1 {label}", **look)
+        fit = fit_slope(runs, name) if x == "n" else None
+        if fit and np.isfinite(fit.slope):
+            fitted = at[in_fit(runs)]
+            text = f"{fit.slope:.3f}" + f" ± {fit.slope_sem:.3f}" * bool(np.isfinite(fit.slope_sem))
+            curve = fit.prefactor * fitted**fit.slope
+            slopes += ax.plot(fitted, curve, color=colour, label=text.replace("-", "−"))
+            legend["fit where all trials are solved"] = Line2D([], [], color="0.2", gid="1")
+    if slopes:
+        ax.legend(handles=slopes, title="slope", fontsize="x-small", title_fontsize="x-small")
+    scale = "log" if x == "n" or style.is_logarithmic(at) else "linear"
+    ax.set(xscale=scale, xlabel=style.axis_label(train[x]), yscale="log", ylabel=_AXIS_LABELS[name])
+    _thin_labels(ax, at)
+    return legend
+
+
+def _collapse(ax: Axes, panel: Results) -> Legend:
+    train = panel["train"]
+    ratio = train.d * (train.d + 1) / train.n
+    legend: Legend = {}
+    for runs, colour in _sizes(train):
+        legend |= _trials(ax, runs, "cov_error", ratio.sel(d=runs.d).values.ravel(), colour)
+    ends = np.array([ratio.min() / 1.5, ratio.max() * 1.5])
+    (line,) = ax.plot(ends, np.sqrt(ends), color="0.2", linewidth=1, gid="1")
+    ax.set(xscale="log", xlabel="$d(d + 1)/n$", yscale="log", ylabel=_AXIS_LABELS["cov_error"])
+    _thin_labels(ax, ends)
+    return legend | {r"$\sqrt{d(d + 1)/n}$, the law of" "\ninvertible activations": line}
+
+
+def _thin_labels(ax: Axes, at: Array) -> None:
+    """Matplotlib's labels between powers of ten run into each other on a horizontal axis."""
+    if ax.get_xscale() == "log" and at.max() > 3 * at.min():
+        steps = (1, 3) if at.max() < 1000 * at.min() else (1,)
+        ax.xaxis.set_major_locator(LogLocator(subs=steps))
+        ax.xaxis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf)))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _sizes(train: xr.Dataset) -> Iterator[tuple[xr.Dataset, str]]:
+    sizes = spread(train.d.values, len(style.LINE_COLOURS))
+    return zip((train.sel(d=d) for d in sizes), style.LINE_COLOURS, strict=False)
+
+
+def _trials(ax: Axes, runs: xr.Dataset, name: str, at: Array, colour: str) -> Legend:
+    """The means of one d. A flagged trial enters no mean, and is shown on its own."""
+    mean, sem, solved = (
+        runs[v].values.ravel() for v in (f"{name}_mean", f"{name}_sem", "n_solved")
+    )
+    legend = mean_markers(ax, at, mean, sem, solved / runs.sizes["trial"], colour, "o")
+    label = style.value_label(runs.d, runs.d.item())
+    legend[label] = Line2D([], [], linestyle="", marker="o", color=colour, gid=f"0 {runs.d:03}")
+
+    status, values = (runs[v].values.reshape(at.size, -1) for v in ("status", name))
+    for flag, marker in [(Status.too_few_samples, "x"), (Status.truth_outside, "+")]:
+        point, trial = np.nonzero(status == flag)
+        if point.size:
+            look: style.Look = _FLAGGED | {"marker": marker}
+            ax.plot(at[point], values[point, trial], color=colour, **look)
+            legend[f"a trial with {flag.name}"] = Line2D([], [], color="k", gid="3", **look)
+    return legend
