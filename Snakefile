@@ -1,4 +1,4 @@
-"""Grid → tiles → Zarr stores → figures → report. docs/workflow.md says how it works."""
+"""Grid → tiles → Zarr stores → analyses → figures → report. docs/workflow.md says how it works."""
 
 from saddlesweep.sweep.run import Run, receipt
 
@@ -9,7 +9,9 @@ sweep_run = Run(workflow)
 # Under an executor, only tiles go to the queue.
 localrules:
     collect,
+    analyse,
     figures,
+    export,
     report,
 
 

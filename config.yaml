@@ -19,8 +19,8 @@ sweeps:
         alpha: [1, 2, 4, 7, 10, 15, 30, 100, 300, 700]
         r: [0.25, 0.5, 1, 1.5, 2.25]
     train:
-      d: 400
-      trials: 8
+      d: [100, 400]
+      trials: 16
       grid:
         alpha: [5, 20, 60, 200]
         r: [1, 1.5]
@@ -36,6 +36,7 @@ sweeps:
     exact:
       d: 1000000
       trials: 8
+      stationary: true        # also find the paper's branch in each finite game
       grid:
         alpha: [1, 10, 100, 1000, 10000, 1000000]
         r: [0.25, 0.5, 0.75, 1, 1.5, 2.25]

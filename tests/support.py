@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from saddlesweep.grids import flag_names
+
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
@@ -16,8 +18,7 @@ SADDLESWEEP = [str(Path(sys.executable).with_name("saddlesweep"))]
 
 def names(flags):
     """The meaning of each code in a `phase` or `status` variable."""
-    meanings = dict(zip(flags.flag_values, flags.flag_meanings.split(), strict=True))
-    return np.vectorize(meanings.get)(flags.values)
+    return flag_names(flags).values.astype(str)
 
 
 def log_uniform(rng, low, high, size=None):
@@ -59,8 +60,12 @@ def carry_out(plan, figures=False):
     for store in plan.stores.values():
         store.collect()
     if figures:
-        for sweep in plan.figures.values():
-            sweep.render()
+        for name, outputs in plan.analyses.items():
+            outputs.analyse(plan.theories[name])
+        for outputs in plan.figures.values():
+            outputs.draw()
+        for outputs in plan.exports.values():
+            outputs.export()
         plan.report.write([])
     return plan
 

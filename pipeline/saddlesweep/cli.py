@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--version", action="version", version=version("saddlesweep"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
-    for action in (init, run, status, collect):
+    for action in (init, run, status, collect, solve, export):
         text = action.__doc__
         command = added[action] = commands.add_parser(
             action.__name__, help=text, description=text, allow_abbrev=False
@@ -39,6 +39,11 @@ def main() -> None:
     for action in (status, collect):
         added[action].add_argument("config", nargs="?", metavar="CONFIG", help=_CONFIG)
     added[init].add_argument("folder", nargs="?", default=".", type=Path)
+    added[solve].add_argument(
+        "settings", nargs="+", metavar="KEY=VALUE", help="such as alpha=10 r=0.5"
+    )
+    added[export].add_argument("sweep", type=Path, help="a sweep's folder, such as results/phases")
+    added[export].add_argument("to", type=Path, help="a new .nc file, or a folder for CSV files")
     added[run].usage = "saddlesweep run [CONFIG] [--set KEY=VALUE] [Snakemake's options]"
     added[
         run
@@ -98,6 +103,24 @@ def collect(arguments: argparse.Namespace) -> None:
     from saddlesweep.sweep.partial import collect_partial
 
     print(f"Open {collect_partial(_study(arguments))}")
+
+
+def solve(arguments: argparse.Namespace) -> None:
+    """Explain one point of the linear GAN's theory: its phase, and every branch."""
+    from saddlesweep.explanation import explain_point, point_request
+    from saddlesweep.sweep.overrides import apply_overrides
+
+    print(explain_point(point_request(apply_overrides({}, arguments.settings, option="")[0])))
+
+
+def export(arguments: argparse.Namespace) -> None:
+    """Write a sweep as one NetCDF file, or as tidy CSV files."""
+    from saddlesweep.analysis import to_csv, to_netcdf
+
+    if arguments.to.suffix == ".nc":
+        print(to_netcdf(arguments.sweep, arguments.to))
+    else:
+        print(*to_csv(arguments.sweep, arguments.to), sep="\n")
 
 
 def _study(arguments: argparse.Namespace) -> "Study":

@@ -1,5 +1,6 @@
 """Reading our Datasets: their parameters, their flags, and what they must hold."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.errors import InputError
+from saddlesweep.numerics.arrays import Array
 
 # Below this share of solved trials, a mean says more about which trials were solved.
 SOLVED_SHARE = 0.9
@@ -17,7 +19,9 @@ def require(dataset: Any, purpose: str, *names: str, swept: tuple[str, ...] = ()
     if not isinstance(dataset, xr.Dataset):
         raise InputError(f"{purpose} needs an xarray.Dataset, not a {type(dataset).__name__}")
     if missing := [name for name in (*names, *swept) if name not in dataset.variables]:
-        source = "This is the {method} of {model}." if {"method", "model"} <= {*dataset.attrs} else ""
+        source = (
+            "This is the {method} of {model}." if {"method", "model"} <= {*dataset.attrs} else ""
+        )
         cause = f"{purpose} needs {', '.join(missing)}, which the Dataset lacks. {source}"
         raise InputError(cause.format_map(dataset.attrs).strip())
     for name in swept:
@@ -25,9 +29,55 @@ def require(dataset: Any, purpose: str, *names: str, swept: tuple[str, ...] = ()
             raise InputError(f"{purpose} needs several values of {name}; the Dataset has one")
 
 
+def parameters(dataset: xr.Dataset) -> list[str]:
+    return sorted(str(n) for n, c in dataset.coords.items() if "symbol" in c.attrs and n != "d")
+
+
+def choose_plane(dataset: xr.Dataset, preferred: tuple[str, ...]) -> tuple[str, str]:
+    """Two axes to plot on: those preferred if they are swept, else the longest."""
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return dataset[name].size > 1, name in preferred, dataset[name].size
+
+    finite = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
+    x, y = sorted(dict.fromkeys([*preferred, *finite]), key=rank, reverse=True)[:2]
+    if (y, x) == preferred:
+        x, y = preferred
+    # The first axis carries the curves, so it must not be the one with a handful of values.
+    return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
+
+
+def swept(dataset: xr.Dataset) -> list[str]:
+    """The parameters with several values, the longest first."""
+    names = [n for n in parameters(dataset) if dataset.sizes.get(n, 1) > 1]
+    return sorted(names, key=lambda name: -dataset.sizes[name])
+
+
+def spread(values: Sequence[Any] | Array, count: int) -> list[Any]:
+    """At most `count` of the values, evenly spaced, both ends included."""
+    picks = np.linspace(0, len(values) - 1, min(count, len(values))).round().astype(int)
+    return [values[index] for index in picks]
+
+
+def on_plane(values: xr.DataArray, *plane: str) -> xr.DataArray:
+    """`values` with `plane` as its first dimensions, even where a parameter has one fixed value."""
+    return values.expand_dims([n for n in plane if n not in values.dims]).transpose(*plane, ...)
+
+
+def is_logarithmic(values: Array) -> bool:
+    """Whether rising values span a wide range, and lie more evenly on a log scale."""
+    low, high = values[0], values[-1]
+    if low <= 0 or not 10 * low <= high < np.inf:
+        return False
+    middle = np.exp(np.median(np.log(values)))
+    return abs(np.log(middle / np.sqrt(low * high))) < abs(np.log(2 * middle / (low + high)))
+
+
 def flag_codes(flags: xr.DataArray) -> dict[str, int]:
     if "flag_meanings" not in flags.attrs:
-        raise InputError(f"{flags.name} has no flag_meanings: give a phase or a status as it was stored")
+        raise InputError(
+            f"{flags.name} has no flag_meanings: give a phase or a status as it was stored"
+        )
     return dict(zip(flags.flag_meanings.split(), map(int, flags.flag_values), strict=True))
 
 
@@ -36,7 +86,9 @@ def flag_names(flags: xr.DataArray) -> xr.DataArray:
     codes = flag_codes(flags)
     names = np.full(max(codes.values()) + 1, "", dtype=object)
     names[list(codes.values())] = list(codes)
-    return xr.DataArray(np.asarray(names[flags.values], dtype=object), flags.coords, flags.dims, flags.name)
+    return xr.DataArray(
+        np.asarray(names[flags.values], dtype=object), flags.coords, flags.dims, flags.name
+    )
 
 
 def flag_attrs(flags: type[IntEnum]) -> dict[str, Any]:

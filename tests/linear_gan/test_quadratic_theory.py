@@ -127,6 +127,14 @@ def test_a_ridge_exactly_on_a_boundary():
     assert result.residual.max() < 1e-12
 
 
+def test_where_the_outlier_leaves_the_bulk_nothing_is_nan():
+    alpha = 1.3
+    r = (1 - 1 / alpha) * (alpha + 2) ** 2 / alpha
+    result = linear_gan.theory(alpha=alpha, r=r * (1 + np.linspace(-1e-7, 1e-7, 999)), q_max=9)
+    assert {*names(result.phase)} == {"marginal", "no_learning"}
+    np.testing.assert_allclose(result.eps, 1, atol=1e-6)
+
+
 @pytest.mark.parametrize("r", [0.1, 0.25, 0.5, 0.75, 0.9])
 def test_the_noise_branch_meets_the_papers_asymptote(r):
     alpha = np.array([1e6, 1e7, 1e8])

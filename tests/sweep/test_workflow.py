@@ -59,7 +59,9 @@ def test_two_workers_give_the_numbers_of_the_python_functions(finished):
     assert "ssh -L " in output
     figures = {path.name for path in (folder / "out {put}/mine/figures").glob("[!.]*")}
     assert figures == {
-        f"{a}.{b}" for a in ("phase_diagram", "learning_curves") for b in ("png", "pdf")
+        f"{a}.{b}"
+        for a in ("phase_diagram", "learning_curves", "exact_agreement", "train_agreement")
+        for b in ("png", "pdf")
     }
 
 

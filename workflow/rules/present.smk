@@ -1,19 +1,44 @@
-rule figures:
-    """Draw a sweep's figures, in a process of their own: Matplotlib is not thread-safe."""
+def analysed(wildcards):
+    return sweep_run.receipts("analyse", {wildcards.job} & sweep_run.plan.analyses.keys())
+
+
+rule analyse:
+    """Find a sweep's boundaries and best ratios, and compare theory with simulation."""
     input:
         lambda wildcards: sweep_run.receipts("collect", sweep_run.plan.needs[wildcards.job]),
     output:
+        touch(receipt("analyse")),
+    run:
+        sweep_run.analyse(wildcards.job)
+
+
+rule figures:
+    """Draw a sweep's figures, in a process of their own: Matplotlib is not thread-safe."""
+    input:
+        analysed,
+    output:
         touch(receipt("figures")),
     params:
-        figures=lambda wildcards: sweep_run.plan.figures[wildcards.job],
+        outputs=lambda wildcards: sweep_run.plan.figures[wildcards.job],
     script:
         "../scripts/figures.py"
 
 
+rule export:
+    """Copy a sweep to the formats that the config lists under `export`."""
+    input:
+        analysed,
+    output:
+        touch(receipt("export")),
+    run:
+        sweep_run.export(wildcards.job)
+
+
 rule report:
-    """Put all figures on one page."""
+    """Put the figures and the comparisons on one page."""
     input:
         lambda wildcards: sweep_run.receipts("figures", sweep_run.plan.figures),
+        lambda wildcards: sweep_run.receipts("export", sweep_run.plan.exports),
     output:
         touch(receipt("report")),
     run:

@@ -1,4 +1,4 @@
 from saddlesweep.errors import exit_on_error
 
 with exit_on_error():
-    snakemake.params.figures.render()
+    snakemake.params.outputs.draw()

@@ -27,7 +27,7 @@ class Verdict(IntEnum):
 def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     """Compare the observable `name` of an `exact` or `train` Dataset with the theory.
 
-    Means at the sizes where at least 90% of the trials are solved are fitted to limit + slope/√d.
+    Means at sizes where at least 90% of the trials are solved are fitted to limit + slope/√d.
     Sizes are drawn independently, so each point's errors hold. Points that share n and ñ share their
     draws, so their z-scores are correlated: do not add them up as if they were independent.
     """
@@ -44,9 +44,14 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     if "truncation_error" in simulation:
         counted = simulation.truncation_error.where(status == codes["solved"], 0)
         truncation = truncation + counted.sum("trial").load() / solved.clip(min=1)
-    error = np.hypot(sem, truncation * np.maximum(abs(mean), 1))
+    error = (sem**2 + (truncation * abs(mean).clip(min=1)) ** 2) ** 0.5
     usable = (share.sel(outcome="solved", drop=True) >= SOLVED_SHARE) & (solved > 1)
     fit = _extrapolate(mean, error, usable)
+    # Where the trials no longer vary, as at w = 0, the limit is reached, and not as d^−½.
+    reached = ((sem < _ROUNDING) & usable).isel(d=-1, drop=True) & fit["limit"].notnull()
+    fit["limit"] = fit["limit"].where(~reached, mean.isel(d=-1, drop=True))
+    fit["limit_error"] = fit["limit_error"].where(~reached, error.isel(d=-1, drop=True))
+    fit |= {key: fit[key].where(~reached) for key in ("slope", "chi2")}
     z, z_limit = (mean - theory) / error, (fit["limit"] - theory) / fit["limit_error"]
 
     at_largest = share.isel(d=-1, drop=True)
@@ -56,7 +61,9 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     unknown = at_largest.sel(outcome="not_computed", drop=True) > 0
     if "theory_phase" in simulation:
         phases = flag_codes(simulation.theory_phase)
-        blank = [code for phase, code in phases.items() if phase in ("not_computed", "not_converged")]
+        blank = [
+            code for phase, code in phases.items() if phase in ("not_computed", "not_converged")
+        ]
         unknown = unknown | simulation.theory_phase.isin(blank)
     unknown = unknown | (at_largest.sel(outcome="failed", drop=True) == 1)
     verdict = xr.full_like(off, Verdict.agrees, dtype=np.int8)
@@ -93,7 +100,9 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     return result.drop_encoding()
 
 
-def _extrapolate(mean: xr.DataArray, error: xr.DataArray, usable: xr.DataArray) -> dict[str, xr.DataArray]:
+def _extrapolate(
+    mean: xr.DataArray, error: xr.DataArray, usable: xr.DataArray
+) -> dict[str, xr.DataArray]:
     """Weighted least squares, about the weighted centre, since the weights can differ by 10¹²."""
     sizes = usable.sum("d")
     weight = (1 / error**2).where(usable, 0).where(sizes > 1)

@@ -9,9 +9,8 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import flag_codes, require
-from saddlesweep.numerics.arrays import Array, Table, take
-from saddlesweep.plots.panels import choose_plane
+from saddlesweep.grids import choose_plane, flag_codes, parameters, require
+from saddlesweep.numerics.arrays import Array, Table, join, take
 
 # Relative below 1, absolute above. Floats end the search first beyond 10⁷.
 _TOL = 1e-9
@@ -23,10 +22,10 @@ def phase_boundaries(
 ) -> xr.Dataset:
     """Where the phase changes within `plane`, (alpha, r) by default, to 1e-8.
 
-    Returns points along the dimension `point`, with all their parameters. Each lies on a line of the
-    grid, and was sought `along` one parameter, from `phase_below` to `phase_above`. Points with one
-    `curve` number follow each other along one boundary. A phase that lies between two grid points of
-    one other phase is not seen. `loss` is needed only for a loss of your own.
+    Returns points along the dimension `point`, with all their parameters. Each lies on a line of
+    the grid, and was sought `along` one parameter, from `phase_below` to `phase_above`. Points with
+    one `curve` number follow each other along one boundary. A phase that lies between two grid
+    points of one other phase is not seen. `loss` is needed only for a loss of your own.
     """
     require(theory, "phase_boundaries", "phase", swept=plane or ())
     if not sought_along(theory, plane):
@@ -35,7 +34,8 @@ def phase_boundaries(
 
 
 def sought_along(theory: xr.Dataset, plane: tuple[str, ...] | None = None) -> list[str]:
-    return [n for n in plane or choose_plane(theory, ("alpha", "r")) if theory.sizes.get(n, 0) > 1]
+    preferred = ("alpha", "r") if "alpha" in theory.coords else tuple(parameters(theory)[:2])
+    return [n for n in plane or choose_plane(theory, preferred) if theory.sizes.get(n, 0) > 1]
 
 
 def locate_boundaries(
@@ -45,7 +45,7 @@ def locate_boundaries(
     phase, codes = theory.phase.transpose(*dims).values, flag_codes(theory.phase)
     unknown = [codes[name] for name in _UNKNOWN if name in codes]
     parts = [_brackets(phase, dims, name, solver, unknown) for name in along]
-    brackets = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    brackets = join(parts)
     found = solver.in_chunks(lambda s, chunk: _bisect(s, chunk, unknown), brackets, solves=30)
 
     order, curve = _chain(found, phase.shape, [dims.index(name) for name in along])
@@ -53,7 +53,11 @@ def locate_boundaries(
     found |= {name: found[leader] for name, leader in solver.request.followers.items()}
     data = {
         "curve": ("point", curve, {"long_name": "number of the boundary that the point lies on"}),
-        "along": ("point", np.array(dims)[found["axis"]], {"long_name": "parameter that was varied"}),
+        "along": (
+            "point",
+            np.array(dims)[found["axis"]],
+            {"long_name": "parameter that was varied"},
+        ),
     }
     for side in ("below", "above"):
         attrs = theory.phase.attrs | {"long_name": f"phase just {side} the point"}
@@ -63,7 +67,9 @@ def locate_boundaries(
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})
 
 
-def _brackets(phase: Array, dims: tuple[str, ...], name: str, solver: Solver, unknown: list[int]) -> Table:
+def _brackets(
+    phase: Array, dims: tuple[str, ...], name: str, solver: Solver, unknown: list[int]
+) -> Table:
     axis, values = dims.index(name), solver.request.axes[name]
     lower = np.nonzero(np.diff(phase, axis=axis))
     upper = (*lower[:axis], lower[axis] + 1, *lower[axis + 1 :])
@@ -93,17 +99,21 @@ def _bisect(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
         open_ = (high - low > width) & (low < middle) & (middle < high)
         done.append(take(brackets, ~open_))
         if not open_.any():
-            return {name: np.concatenate([part[name] for part in done]) for name in brackets}
+            return join(done)
         brackets, middle = take(brackets, open_), middle[open_]
         phase = solver.solve({name: brackets[name] for name in solver.request.axes})["phase"]
         known = ~np.isin(phase, unknown)
-        left = take(brackets | {"high": middle, "above": phase}, known & (phase != brackets["below"]))
-        right = take(brackets | {"low": middle, "below": phase}, known & (phase != brackets["above"]))
-        brackets = {name: np.concatenate([left[name], right[name]]) for name in brackets}
+        left = take(
+            brackets | {"high": middle, "above": phase}, known & (phase != brackets["below"])
+        )
+        right = take(
+            brackets | {"low": middle, "below": phase}, known & (phase != brackets["above"])
+        )
+        brackets = join([left, right])
 
 
 def _chain(points: Table, shape: tuple[int, ...], axes: list[int]) -> tuple[Array, Array]:
-    """An order of the points, and their curves: two on one cell, between the same phases, are joined."""
+    """An order of the points, and their curves: two on a cell, between equal phases, are joined."""
     count = points["place"].size
     neighbours: list[list[int]] = [[] for _ in range(count)]
     for members in _cells(points, shape, axes):
@@ -112,7 +122,8 @@ def _chain(points: Table, shape: tuple[int, ...], axes: list[int]) -> tuple[Arra
             neighbours[members[1]].append(members[0])
     order, curve, seen = [], [], set()
     # Open curves from their ends first; what is left are loops.
-    starts = np.lexsort([points["low"], points["place"], [len(n) == 2 for n in neighbours]])
+    is_inner = np.array([len(each) == 2 for each in neighbours])
+    starts = np.lexsort([points["low"], points["place"], is_inner])
     number = -1
     for start in starts.tolist():
         number += start not in seen

@@ -6,21 +6,23 @@ import xarray as xr
 
 from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
-from saddlesweep.analysis.ratio import search_ratio
+from saddlesweep.analysis.ratio import SLOW_SECONDS, search_ratio
 from saddlesweep.analysis.solver import Solver
-from saddlesweep.plots.panels import spread
+from saddlesweep.grids import spread
 
 _MIN_RATIOS = 10
 # Where a point of the theory is slow, the best ratio is sought at fewer values of α.
-_SLOW_SECONDS, _FEW_ALPHAS = 1e-4, 16
+_FEW_ALPHAS = 16
 
 
-def derive(results: Mapping[str, xr.Dataset], solver: Solver | None) -> Iterator[tuple[str, xr.Dataset]]:
+def derive(
+    results: Mapping[str, xr.Dataset], solver: Solver | None
+) -> Iterator[tuple[str, xr.Dataset]]:
     theory = results.get("theory", xr.Dataset())
-    if solver and "phase" in theory and sought_along(theory):
+    if solver and "eps" in theory and sought_along(theory):
         yield "boundaries", locate_boundaries(theory, solver)
     if solver and "branch_eps_norm" in theory and theory.sizes.get("r", 0) >= _MIN_RATIOS:
-        if solver.row_seconds() > _SLOW_SECONDS and "alpha" in theory.dims:
+        if solver.request.row_seconds() > SLOW_SECONDS and "alpha" in theory.dims:
             theory = theory.isel(alpha=spread(range(theory.sizes["alpha"]), _FEW_ALPHAS))
         yield "best_ratio", search_ratio(theory, solver)
     for method, simulation in results.items():

@@ -33,7 +33,7 @@ def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
 
 
 def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
-    """Write tidy tables: a row for each point, with its parameters, and phases and statuses by name.
+    """Write tidy tables: a row for each point, with phases and statuses by name.
 
     Variables with other dimensions get tables of their own, such as `exact_by_d_trial.csv`.
     """
@@ -48,8 +48,12 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
                 block = block.load(scheduler="synchronous")
                 flags = [name for name in block.data_vars if "flag_meanings" in block[name].attrs]
                 block = block.assign({name: flag_names(block[name]) for name in flags})
-                frame = (block if block.dims else block.expand_dims("row")).to_dataframe().reset_index()
-                frame[[*block.coords, *block.data_vars]].to_csv(file, header=not number, index=False)
+                frame = (
+                    (block if block.dims else block.expand_dims("row")).to_dataframe().reset_index()
+                )
+                frame[[*block.coords, *block.data_vars]].to_csv(
+                    file, header=not number, index=False
+                )
     return list(tables)
 
 
@@ -78,7 +82,7 @@ def _tables(dataset: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
 
 
 def _blocks(table: xr.Dataset, skip: int = 0) -> Iterator[xr.Dataset]:
-    """Pieces of bounded size. Parameters are cut before labels, which share a chunk of the store."""
+    """Pieces of bounded size. Parameters are cut before labels, which share a chunk."""
     dims = sorted(table.dims, key=lambda dim: "symbol" not in table[dim].attrs)
     rows = math.prod(table.sizes.values())
     if rows <= _CSV_ROWS:

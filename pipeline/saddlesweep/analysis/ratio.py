@@ -7,18 +7,18 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import require
+from saddlesweep.grids import require, spread
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.numerics.arrays import Array, Table
-from saddlesweep.plots.panels import spread
 
 READINGS = {
     "paper": "the paper's curve: eps_norm on the noise branch",
     "game": "eps of the game as defined, with no bound on the discriminator",
     "bounded": "eps of the game with a finite q_max",
 }
-_SCAN, _HALVINGS = 64, 32
-SOLVES_PER_POINT = len(READINGS) * (_SCAN + 2 * _HALVINGS)
+# Where a point of the theory is slow, the search starts from fewer values of r.
+SLOW_SECONDS = 1e-4
+_SCAN, _SLOW_SCAN, _HALVINGS = 256, 32, 28
 
 
 def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
@@ -43,18 +43,27 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
     rows = solver.rows_at(dict(zip(["reading", *dims], [reading, *indices], strict=True)))
     rows |= {name: theory[name].values[index] for name, index in zip(dims, indices, strict=True)}
     rows |= {"q_max": bounds[reading], "is_paper": reading == 0}
-    scan = np.array(spread(np.sort(theory.r.values), _SCAN))
-    found = solver.in_chunks(lambda s, c: _minimise(s, c, scan), rows, _SCAN + 2 * _HALVINGS)
+    is_slow = solver.request.row_seconds() > SLOW_SECONDS
+    scan = np.array(spread(np.sort(theory.r.values), _SLOW_SCAN if is_slow else _SCAN))
+    found = solver.in_chunks(lambda s, c: _minimise(s, c, scan), rows, scan.size + 2 * _HALVINGS)
 
-    kept = {n: c for n, c in theory.coords.items() if {*c.dims} <= {*dims} and n not in ("r", "q_max", "branch")}
+    kept = {
+        n: c
+        for n, c in theory.coords.items()
+        if {*c.dims} <= {*dims} and n not in ("r", "q_max", "branch")
+    }
     result = xr.Dataset(coords=kept, attrs=theory.attrs | {"method": "best_ratio"}).assign_coords(
-        reading=("reading", list(READINGS), {"long_name": "; ".join(map(": ".join, READINGS.items()))}),
+        reading=(
+            "reading",
+            list(READINGS),
+            {"long_name": "; ".join(map(": ".join, READINGS.items()))},
+        ),
         q_max=("reading", bounds, {"long_name": theory.q_max.long_name}),
     )
     meanings = {
         "r_best": "ratio with the least error; NaN where none does better than w = 0",
         "error": "error at r_best",
-        "at_end": "whether r_best is an end of the range searched, so that a better r may lie outside",
+        "at_end": "whether r_best is an end of the r axis, beyond which a better r may lie",
     }
     for name, meaning in meanings.items():
         result[name] = (("reading", *dims), found[name].reshape(shape), {"long_name": meaning})
@@ -69,7 +78,7 @@ def learning_exponent(error: xr.DataArray) -> xr.DataArray:
     """The local exponent −d log(error)/d log α of a learning curve, such as `theory.eps`."""
     if not isinstance(error, xr.DataArray) or error.sizes.get("alpha", 0) < 2:
         raise InputError("learning_exponent needs a DataArray with several values of alpha")
-    logarithms = np.log(error.where(error > 0)).assign_coords(log_alpha=np.log(error.alpha))
+    logarithms = xr.ufuncs.log(error.where(error > 0)).assign_coords(log_alpha=np.log(error.alpha))
     exponent = -logarithms.differentiate("log_alpha").drop_vars("log_alpha")
     exponent.attrs = {"long_name": "local exponent, −d log(error)/d log α"}
     return exponent.rename("exponent")
@@ -85,7 +94,7 @@ def pca_error(dataset: xr.Dataset) -> xr.DataArray:
 
 
 def _minimise(solver: Solver, rows: Table, scan: Array) -> Table:
-    """Halve a bracket around the least error. It needs no slope: the least is often at a phase's edge."""
+    """Halve a bracket around the least error. No slopes: the least is often at a phase's edge."""
     count, each = rows["r"].size, np.arange(rows["r"].size)
 
     def error_at(r: Array | float) -> Array:

@@ -11,7 +11,7 @@ from saddlesweep import models
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import InputError
 from saddlesweep.grids import require
-from saddlesweep.numerics.arrays import Array, Table, slices, take
+from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 _CHECKED_POINTS = 8
@@ -27,29 +27,41 @@ class Solver:
     def of(cls, theory: xr.Dataset, loss: Any = None) -> "Solver":
         """From a Dataset's attributes. It must give the Dataset's own numbers."""
         if theory.attrs.get("method") != "theory" or "model" not in theory.attrs:
-            raise InputError("this needs a theory Dataset, with its attributes `model` and `method`")
+            raise InputError(
+                "this needs a theory Dataset, with its attributes `model` and `method`"
+            )
         package = models.package(theory.attrs["model"])
-        try:
-            settings = package.ModelSettings.pick(theory.attrs | ({"loss": loss} if loss else {}))
-        except InputError as error:
-            raise InputError(f"{error}. Give the Dataset's loss as `loss=`.") from None
+        # A Dataset's attribute must not make us run a file.
+        named = str(theory.attrs.get("loss"))
+        if loss is None and not named.isidentifier():
+            raise InputError(f"the Dataset has a loss of its own, {named}: give it as `loss=`")
+        settings = package.ModelSettings.pick(theory.attrs | ({"loss": loss} if loss else {}))
         model = package.declare(settings)
         method = model.method("theory")
-        require(theory, "solving between grid points", "eps", *(p.name for p in model.parameters))
+        require(theory, "solving between grid points", "value", *(p.name for p in model.parameters))
         axes = {p.name: theory[p.name].values for p in model.parameters}
         for p in model.parameters:
             # With one value of each, following and not following are the same.
-            if p.follows and theory[p.name].dims != (p.name,) and (theory[p.name] == theory[p.follows]).all():
+            if (
+                p.follows
+                and theory[p.name].dims != (p.name,)
+                and (theory[p.name] == theory[p.follows]).all()
+            ):
                 del axes[p.name]
         solver = cls(Request(model, method, axes, method.options(), None))
 
         rng = np.random.default_rng(0)
-        picks = {dim: ("point", rng.integers(n, size=_CHECKED_POINTS)) for dim, n in theory.eps.sizes.items()}
-        sample = theory.eps.isel({dim: xr.Variable(*pick) for dim, pick in picks.items()})
+        picks = {
+            dim: ("point", rng.integers(n, size=_CHECKED_POINTS))
+            for dim, n in theory.value.sizes.items()
+        }
+        sample = theory.value.isel({dim: xr.Variable(*pick) for dim, pick in picks.items()})
         rows = {name: np.broadcast_to(sample[name], _CHECKED_POINTS) for name in axes}
         stored = np.broadcast_to(sample, _CHECKED_POINTS)
-        if not np.isclose(solver.solve(rows)["eps"], stored, atol=1e-6)[~np.isnan(stored)].all():
-            raise InputError("this loss does not give the Dataset's numbers; give its own as `loss=`")
+        if not np.isclose(solver.solve(rows)["value"], stored, atol=1e-6)[~np.isnan(stored)].all():
+            raise InputError(
+                "this loss does not give the Dataset's numbers; give its own as `loss=`"
+            )
         return solver
 
     def solve(self, rows: Table) -> Table:
@@ -64,14 +76,12 @@ class Solver:
             for name, values in self.request.axes.items()
         }
 
-    def row_seconds(self) -> float:
-        return self.request.row_seconds()
-
-    def in_chunks(self, search: Callable[["Solver", Table], Table], table: Table, solves: int) -> Table:
+    def in_chunks(
+        self, search: Callable[["Solver", Table], Table], table: Table, solves: int
+    ) -> Table:
         """Run a `search` that solves about `solves` points for each row of `table`."""
-        size = int(np.clip(_CHUNK_SECONDS / (solves * self.row_seconds()), 1, _CHUNK_ROWS))
+        size = int(np.clip(_CHUNK_SECONDS / (solves * self.request.row_seconds()), 1, _CHUNK_ROWS))
         count = len(next(iter(table.values())))
         chunks = [take(table, part) for part in slices(count, size)] or [table]
         plain = Solver(self.request)
-        parts = list(self.spread(lambda chunk: search(plain, chunk), chunks))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return join(list(self.spread(lambda chunk: search(plain, chunk), chunks)))

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.compute.request import Request
+from saddlesweep.grids import flag_attrs
 from saddlesweep.models.spec import Variable
 from saddlesweep.models.status import Status
 
@@ -32,6 +33,9 @@ def assemble(
         names = ["phase", *(v.name for v in request.method.variables if v.observable)]
         for name in filter(theory.__contains__, names):
             source = theory[name]
+            source = source.sel(
+                {k: list(v) for k, v in request.method.labels.items() if k in source.dims}
+            )
             attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
             data[f"theory_{name}"] = (source.dims, source.values, attrs)
 
@@ -54,11 +58,9 @@ def layout(request: Request, variable: Variable) -> tuple[tuple[str, ...], tuple
 
 
 def _attrs(variable: Variable) -> dict[str, Any]:
-    attrs: dict[str, Any] = {"long_name": variable.long_name}
-    if variable.flags:
-        attrs["flag_values"] = [flag.value for flag in variable.flags]
-        attrs["flag_meanings"] = " ".join(flag.name for flag in variable.flags)
-    return attrs
+    return {"long_name": variable.long_name} | (
+        flag_attrs(variable.flags) if variable.flags else {}
+    )
 
 
 def _coordinates(request: Request) -> dict[str, Any]:
@@ -79,14 +81,18 @@ def _coordinates(request: Request) -> dict[str, Any]:
 
 def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
     """Means and standard errors over the solved trials. `trial` is the last dimension."""
-    dims = request.dims[:-1]
-    solved = trials["status"] == Status.solved
-    count = solved.sum(axis=-1)
-    data = {"n_solved": (dims, count, {"long_name": "number of solved trials"})}
+    data = {}
     for variable in request.method.variables:
         if not variable.observable:
             continue
-        values = trials[variable.name]
+        # Variables along a label, such as `branch`, have a status of their own.
+        prefix, dims = (
+            f"{variable.along}_" if variable.along else "",
+            layout(request, variable)[0][:-1],
+        )
+        values, solved = trials[variable.name], trials[f"{prefix}status"] == Status.solved
+        count = solved.sum(axis=-1)
+        data[f"{prefix}n_solved"] = (dims, count, {"long_name": "number of solved trials"})
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = values.sum(axis=-1, where=solved) / count
             squares = ((values - mean[..., None]) ** 2).sum(axis=-1, where=solved)

@@ -66,6 +66,11 @@ class Request:
     def run(self, rows: Table) -> Table:
         return self.method.run(rows, dict(self.options) | self._seed)
 
+    def row_seconds(self) -> float:
+        """The rough cost of one point."""
+        corner = self.within(tuple(slice(1) for _ in self.dims))
+        return float(np.sum(sum(self.method.cost(corner.rows()))))
+
     def within(self, block: Block) -> "Request":
         """The same request on a box of its grid."""
         cut = {name: self.axes[name][part] for name, part in zip(self.dims, block, strict=True)}

@@ -12,3 +12,4 @@ class Status(IntEnum):
     not_a_maximum = 5
     failed = 6
     not_a_minimum = 7
+    absent = 8  # of a branch: this game has no such stationary point

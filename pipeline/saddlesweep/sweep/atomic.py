@@ -18,7 +18,7 @@ def scratch(beside: Path) -> Iterator[Path]:
     try:
         yield path
     finally:
-        _remove(path)
+        remove(path)
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def replacing(final: Path) -> Iterator[Path]:
 def clear_leftovers(folder: Path) -> None:
     """Remove the drafts of a killed run. Only for the holder of the results' lock."""
     for path in folder.glob(f".{'[0-9a-f]' * 32}{_SUFFIX}"):
-        _remove(path)
+        remove(path)
 
 
 def _sync(path: Path) -> None:
@@ -49,7 +49,7 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:

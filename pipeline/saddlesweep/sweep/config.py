@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -26,6 +26,7 @@ class TopLevel(Seed):
         "results", min_length=1, description="output folder, relative to the working directory"
     )
     cluster: Any = Field({}, description="where the tiles are computed")
+    export: list[Literal["netcdf", "csv"]] = Field([], description="further copies of each sweep")
     tile_seconds: Number = Field(2, gt=0, description="about how long one job computes")
 
 
@@ -43,6 +44,7 @@ class Study:
     results: Path
     site: Site
     tile_seconds: float
+    export: tuple[str, ...]
     sweeps: tuple[Sweep, ...]
 
 
@@ -57,7 +59,15 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
         results = Path(top.results).expanduser().absolute()
         if results.exists() and not results.is_dir():
             raise InputError(f"{results} is a file, not a folder", "results")
-    return Study(path, file.described(), results, site, top.tile_seconds, sweeps)
+    return Study(
+        path,
+        file.described(),
+        results,
+        site,
+        top.tile_seconds,
+        tuple(sorted({*top.export})),
+        sweeps,
+    )
 
 
 def _site(values: Any, folder: Path) -> Site:

@@ -4,13 +4,16 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.isolation import attempt, compute_around_failures, death
+from saddlesweep.sweep.isolation import TileFailedError, attempt, compute_around_failures, death
 from saddlesweep.sweep.tiles import Tile
+
+_TRIES = 5
 
 
 class Dispatcher:
@@ -30,11 +33,12 @@ class Dispatcher:
         """`workers` has the most that each pool can have. The pool None stands for any worker."""
         self._client, self._on_done = client, on_done
         # Twice the workers: each has its next tile at hand.
-        threads = {pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count}
+        self._cpu_pool = None if None in workers else "cpu"
+        threads = self._threads = {
+            pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count
+        }
         for tile in tiles:
-            pool = (
-                None if None in threads else "gpu" if tile.wants_gpu and "gpu" in threads else "cpu"
-            )
+            pool = "gpu" if tile.wants_gpu and "gpu" in threads else self._cpu_pool
             self._futures[tile.path] = threads[pool].submit(self._compute, tile, pool)
 
     @property
@@ -44,6 +48,19 @@ class Dispatcher:
     def wait_for(self, tiles: Iterable[Tile]) -> None:
         for tile in tiles:
             self._result(self._futures[tile.path])
+
+    def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        """Further work for the CPU workers. A single piece is not worth the wait for one."""
+        if len(items) < 2 or self._cpu_pool not in self._threads:
+            return list(map(function, items))
+
+        def call(item: Any) -> Any:
+            for _ in range(_TRIES):
+                with suppress(TileFailedError):
+                    return self._call(self._cpu_pool, "analysis", function, item)
+            raise SaddlesweepError("workers keep dying in the analysis of a sweep")
+
+        return list(self._threads[self._cpu_pool].map(call, items))
 
     def stop(self, cause: str | BaseException) -> None:
         """Fail all that waits. The first cause stands."""
@@ -64,24 +81,32 @@ class Dispatcher:
             raise
 
     def _attempt(self, pool: str | None, tile: Tile) -> float:
+        mark = self._marks / uuid.uuid4().hex
+        try:
+            while True:
+                try:
+                    return self._call(pool, tile.label, attempt, tile, mark)
+                except TileFailedError as failure:
+                    # Dask blames every task that a dead worker held, also those that had not begun.
+                    if mark.exists() or not failure.died:
+                        raise
+        finally:
+            mark.unlink(missing_ok=True)
+
+    def _call(self, pool: str | None, label: str, function: Callable[..., Any], *args: Any) -> Any:
         from distributed import KilledWorker
 
-        while not self._stopped.done():
-            mark = self._marks / uuid.uuid4().hex
-            # The dashboard groups tasks by what stands before the first hyphen.
-            key = f"{tile.label.replace('-', '_')}-{mark.name}"
-            task = self._client.submit(attempt, tile, mark, key=key, resources=pool and {pool: 1})
-            ready: Future[None] = Future()
-            task.add_done_callback(lambda _, ready=ready: ready.set_result(None))
-            self._result(ready)
-            try:
-                return task.result()
-            except KilledWorker:
-                # Dask blames every task that the worker held, also those that had not begun.
-                if mark.exists():
-                    raise death() from None
-            except CancelledError:
-                raise SaddlesweepError("the Dask cluster has stopped") from None
-            finally:
-                mark.unlink(missing_ok=True)
-        return self._result(self._stopped)
+        if not self.is_sound:
+            return self._result(self._stopped)
+        # The dashboard groups tasks by what stands before the first hyphen.
+        key = f"{label.replace('-', '_')}-{uuid.uuid4().hex}"
+        task = self._client.submit(function, *args, key=key, resources=pool and {pool: 1})
+        ready: Future[None] = Future()
+        task.add_done_callback(lambda _: ready.set_result(None))
+        self._result(ready)
+        try:
+            return task.result()
+        except KilledWorker:
+            raise death() from None
+        except CancelledError:
+            raise SaddlesweepError("the Dask cluster has stopped") from None

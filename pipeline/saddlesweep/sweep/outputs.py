@@ -58,11 +58,13 @@ class Outputs:
         with self.analysis.replacing() as drafts:
             for name, dataset in derive(results, Solver(theory, spread) if theory else None):
                 dataset.attrs.pop("content_key", None)
-                dataset.drop_encoding().to_zarr(drafts / f"{name}.zarr", zarr_format=2, consolidated=True)
+                dataset.drop_encoding().to_zarr(
+                    drafts / f"{name}.zarr", zarr_format=2, consolidated=True
+                )
 
     def draw(self) -> None:
-        from saddlesweep.plots.every import every_figure
         from saddlesweep.drawing.style import save
+        from saddlesweep.plots.every import every_figure
 
         with self.figures.replacing() as drafts:
             for name, figure in every_figure(self.model, self.open_stores(), self.open_analyses()):

@@ -9,19 +9,21 @@ from ruamel.yaml.error import YAMLError
 from saddlesweep.errors import SaddlesweepError
 
 
-def apply_overrides(content: Any, overrides: Sequence[str]) -> tuple[Any, dict[tuple, str]]:
+def apply_overrides(
+    content: Any, overrides: Sequence[str], option: str = "--set "
+) -> tuple[Any, dict[tuple, str]]:
     """The new content, and the override that set each path of keys."""
     origins = {}
     for override in overrides:
         path, equals, text = override.partition("=")
         if not equals or not path:
-            raise SaddlesweepError(f"--set {override}: expected KEY=VALUE, such as seed=1")
+            raise SaddlesweepError(f"{option}{override}: expected KEY=VALUE, such as seed=1")
         try:
             value = YAML(typ="safe", pure=True).load(text)
         except YAMLError:
-            raise SaddlesweepError(f"--set {override}: the value is not valid YAML") from None
+            raise SaddlesweepError(f"{option}{override}: the value is not valid YAML") from None
         content, keys = _set(content, path.strip(), value)
-        origins[keys] = f"--set {override}"
+        origins[keys] = f"{option}{override}"
     return content, origins
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from saddlesweep.sweep.config import PARTIAL, Study
-from saddlesweep.sweep.figures import Figures
+from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
 from saddlesweep.sweep.run_folder import RunFolder
 from saddlesweep.sweep.store import Store
@@ -11,7 +11,7 @@ from saddlesweep.sweep.store import Store
 
 def collect_partial(study: Study) -> Path:
     """Safe beside a live run: it only reads tiles. Returns the report's path."""
-    top, figures = study.results / PARTIAL, {}
+    top, outputs = study.results / PARTIAL, {}
     no_run = RunFolder(study.results).path
     for sweep in study.sweeps:
         folder = study.results / sweep.name
@@ -20,9 +20,11 @@ def collect_partial(study: Study) -> Path:
             store.path = top / sweep.name / store.path.name
             if not store.is_current():
                 store.collect(partial=True)
-        figures[sweep.name] = Figures.of(stores)
-        figures[sweep.name].render()
-    report = Report(study, figures, top)
+        outputs[sweep.name] = Outputs.of(stores)
+        # Without the analyses that would solve more theory.
+        outputs[sweep.name].analyse(theory=None)
+        outputs[sweep.name].draw()
+    report = Report(study, outputs, top)
     report.is_current()  # refuses to replace a stranger's file
     report.write([])
     return report.path

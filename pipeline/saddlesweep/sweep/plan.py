@@ -1,7 +1,8 @@
 """What a run has to do, decided from the content of the results folder. Planning writes nothing."""
 
+from saddlesweep.compute.request import Request
 from saddlesweep.sweep.config import Study
-from saddlesweep.sweep.figures import Figures
+from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
 from saddlesweep.sweep.run_folder import RunFolder
 from saddlesweep.sweep.store import Store
@@ -22,12 +23,15 @@ class Plan:
         self.run = RunFolder(study.results)
         self.all_stores: list[Store] = []
         self.stores: dict[str, Store] = {}
-        self.figures: dict[str, Figures] = {}
+        self.theories: dict[str, Request | None] = {}
+        self.analyses: dict[str, Outputs] = {}
+        self.figures: dict[str, Outputs] = {}
+        self.exports: dict[str, Outputs] = {}
         self.needs: dict[str, list[str]] = {}
         self.missing: dict[str, list[Tile]] = {}  # by the name of their store's job
         self.jobs: dict[str, list[Tile]] = {}
 
-        all_figures = {}
+        all_outputs = {}
         for number, sweep in enumerate(study.sweeps):
             folder, name = study.results / sweep.name, f"sweep{number}"
             stores = [Store(r, folder, self.run.path, study.tile_seconds) for r in sweep.requests]
@@ -36,12 +40,17 @@ class Plan:
             self.stores |= stale
             self.missing |= {job: store.missing_tiles(force) for job, store in stale.items()}
             self.needs[name] = list(stale)
-            figures = all_figures[sweep.name] = Figures.of(stores)
-            if stale or not figures.is_current():
-                self.figures[name] = figures
+            self.theories[name] = next((r for r in sweep.requests if not r.method.size), None)
+            outputs = all_outputs[sweep.name] = Outputs.of(stores, study.export)
+            if stale or not outputs.analysis.is_current():
+                self.analyses[name] = outputs
+            if name in self.analyses or not outputs.figures.is_current():
+                self.figures[name] = outputs
+            if outputs.has_exports and (name in self.analyses or not outputs.exports.is_current()):
+                self.exports[name] = outputs
         self.tiles = {tile.path: tile for tiles in self.missing.values() for tile in tiles}
-        self.report = Report(study, all_figures, study.results)
-        self.is_empty = self.report.is_current() and not self.figures
+        self.report = Report(study, all_outputs, study.results)
+        self.is_empty = self.report.is_current() and not self.figures and not self.exports
 
     def bundle(self, seconds: float, gpu: bool) -> None:
         """Share the tiles out among jobs of about `seconds`. `gpu` sets those for a GPU apart."""

@@ -1,6 +1,6 @@
 """A folder of files that are made from a sweep's stores, and may be made again at any time.
 
-A manifest says which files are ours and what they were made from. Users' own files beside them stay.
+A manifest says which files are ours and what they were made from. Users' own files are left.
 """
 
 import json
@@ -28,7 +28,7 @@ class Products:
         return self._manifest()["key"] == self.key and all(path.exists() for path in self.files())
 
     @contextmanager
-    def replacing(self, complete: bool = True) -> Iterator[Path]:
+    def replacing(self) -> Iterator[Path]:
         """An empty folder, whose files replace ours if the block succeeds."""
         with atomic.scratch(self.folder) as drafts:
             drafts.mkdir()
@@ -45,7 +45,7 @@ class Products:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
             atomic.remove(path)
-        self._write_manifest(self.key if complete else None, new)
+        self._write_manifest(self.key, new)
 
     def _manifest(self) -> dict[str, Any]:
         path = self.folder / _MANIFEST

@@ -21,6 +21,7 @@ from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
 from saddlesweep.sweep import routes
+from saddlesweep.sweep.dispatch import Dispatcher
 from saddlesweep.sweep.frozen import compute_frozen
 from saddlesweep.sweep.invocation import study_of
 from saddlesweep.sweep.isolation import failures
@@ -48,6 +49,7 @@ class Run:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._resources = ExitStack()
+        self._dispatcher: Dispatcher | None = None
         self._reported: set[str] = set()
         logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
         # An executor's job reads the Snakefile again, but neither the config nor the results.
@@ -104,7 +106,7 @@ class Run:
     def compute(self, wildcards: Any) -> None:
         with self._job():
             if self._workflow.is_main_process:
-                if self._workflow.non_local_exec:
+                if self._dispatcher is None:
                     raise SaddlesweepError("tiles must not be local rules under an executor")
                 self._dispatcher.wait_for(self.plan.jobs[wildcards.job])
             else:
@@ -113,6 +115,15 @@ class Run:
     def collect(self, job: str) -> None:
         with self._job():
             self.plan.stores[job].collect()
+
+    def analyse(self, job: str) -> None:
+        with self._job():
+            spread = self._dispatcher.map if self._dispatcher else map
+            self.plan.analyses[job].analyse(self.plan.theories[job], spread)
+
+    def export(self, job: str) -> None:
+        with self._job():
+            self.plan.exports[job].export()
 
     def conclude(self) -> None:
         """Write the report. Fails the run, now that all else is done, if a point has failed."""

@@ -23,7 +23,7 @@ class Store:
         self.row_bytes = row_bytes(request)
         self.path = folder / f"{request.method.name}.zarr"
         theory = request.theory() if request.method.size else request
-        self.theory = theory and BoxTiling(theory, folder, run, tile_seconds)
+        self.theory = BoxTiling(theory, folder, run, tile_seconds) if theory else None
         self.simulation = request.method.size and RowTiling(request, folder, run, tile_seconds)
         self._tilings = [tiling for tiling in (self.simulation, self.theory) if tiling]
         self.key = digest(

@@ -10,7 +10,11 @@ def clear_drafts(plan: Plan) -> None:
     """Remove what a killed run or worker was writing."""
     atomic.clear_leftovers(plan.study.results)
     for sweep in {store.path.parent for store in plan.all_stores}:
-        for folder in (sweep, sweep / "figures", *sweep.glob(f"{TILES}/*")):
+        for folder in (
+            sweep,
+            *(sweep / name for name in ("analysis", "figures", "export")),
+            *sweep.glob(f"{TILES}/*"),
+        ):
             atomic.clear_leftovers(folder)
 
 

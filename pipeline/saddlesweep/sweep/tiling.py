@@ -118,8 +118,7 @@ class BoxTiling(Tiling):
 
     @cached_property
     def _row_seconds(self) -> float:
-        corner = self.request.within(tuple(slice(1) for _ in self.request.dims))
-        return float(np.sum(sum(self.request.method.cost(corner.rows()))))
+        return self.request.row_seconds()
 
 
 class RowTiling(Tiling):

@@ -10,17 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from saddlesweep.plots import style
-from saddlesweep.plots.maps import map_figures, place
-from saddlesweep.plots.panels import (
-    Legend,
-    Results,
-    add_legend,
-    facet_figures,
-    parameters,
-    spread,
-    swept,
-)
+from saddlesweep.drawing import style
+from saddlesweep.drawing.maps import map_figures, place
+from saddlesweep.drawing.panels import Legend, Results, add_legend, facet_figures
+from saddlesweep.grids import parameters, spread, swept
 
 _BETAS = ("beta_min", "beta_max")
 _FILLS_A_MAP = 4  # values along each β

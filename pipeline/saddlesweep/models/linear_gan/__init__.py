@@ -18,7 +18,7 @@ from saddlesweep.models.linear_gan.options import (
     ModelSettings,
     TrainOptions,
 )
-from saddlesweep.models.linear_gan.phases import BRANCHES
+from saddlesweep.models.linear_gan.phases import BRANCHES, STATIONARY_BRANCHES
 from saddlesweep.models.spec import Method, Model, Parameter
 from saddlesweep.numerics.arrays import Array
 
@@ -144,8 +144,16 @@ def _exact(loss: Loss) -> Method:
         options=ExactOptions,
         size=_size(1e12),
         random=True,
+        configure=_configure_exact,
         check=_check_samples if loss is _QUADRATIC else partial(_refuse_exact, loss),
     )
+
+
+def _configure_exact(method: Method, options: ExactOptions) -> Method:
+    if not options.stationary:
+        return method
+    kept, labels = method.variables + variables.STATIONARY, {"branch": STATIONARY_BRANCHES}
+    return replace(method, variables=kept, labels=labels, cost=costs.stationary)
 
 
 def _train(loss: Loss) -> Method:

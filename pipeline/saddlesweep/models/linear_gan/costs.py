@@ -25,6 +25,11 @@ def exact(rows: Table) -> tuple[Array, Array]:
     return np.where(on_edge, 0.04, 1e-3), np.where(on_edge, 3e-4, 2e-5)
 
 
+def stationary(rows: Table) -> tuple[Array, Array]:
+    once, each = exact(rows)
+    return once + 0.02, each + 3e-4
+
+
 def train(rows: Table) -> tuple[Array, Array]:
     d = rows["d"].astype(float)
     cycles = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])

@@ -1,18 +1,20 @@
 """The figures that every sweep of the linear GAN gets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.models.linear_gan.paper_figure import paper_figure
-from saddlesweep.plots import style
-from saddlesweep.plots.curves import curves, line_colours, size_markers
-from saddlesweep.plots.panels import Legend, Results, choose_plane, facet_figures
-from saddlesweep.plots.phase_diagram import Outcome, PhaseStyle, phase_diagram
+from saddlesweep.drawing import style
+from saddlesweep.drawing.curves import curves, line_colours, size_markers
+from saddlesweep.drawing.panels import Legend, Results, facet_figures
+from saddlesweep.drawing.phase_diagram import Outcome, PhaseStyle, draw_boundaries, phase_diagram
+from saddlesweep.grids import choose_plane
+from saddlesweep.models.linear_gan.paper_figure import paper_figures
 
+PLANE = ("alpha", "r")
 PHASES = {
     "not_computed": PhaseStyle("white", "missing"),
     "learning": PhaseStyle("#9ecae8", "finds the teacher"),
@@ -26,33 +28,59 @@ PHASES = {
 _LEARNED = 0.1
 
 
-def draw(results: Results) -> Iterator[tuple[str, Figure]]:
-    # η̃ is worth a label only where it differs from η.
-    if all((data.eta_fake == data.eta).all() for data in results.values()):
-        results = {method: data.drop_vars("eta_fake") for method, data in results.items()}
-    theory = results["theory"]
-    x, y = plane = choose_plane(theory, ("alpha", "r"))
+def draw(results: Results, boundaries: xr.Dataset | None = None) -> Iterator[tuple[str, Figure]]:
+    results = without_plain_eta_fake(results)
+    plane, loss = plane_of(results), style.plain(f"{results['theory'].attrs['loss']} loss")
+    phases, errors = phase_panel(results, boundaries), error_panel(results)
+    yield from facet_figures("phase_diagram", f"Phases, {loss}", results, plane, phases)
+    title = f"Learning curves, {loss}\nLines: theory, where the game has a solution"
+    yield from facet_figures("learning_curves", title, results, plane, errors)
+    if results["theory"].attrs["loss"] == "quadratic":
+        yield from paper_figures(results)
+
+
+def without_plain_eta_fake(results: Results) -> Results:
+    """η̃ is worth a label only where it differs from η."""
+    if all(
+        "eta_fake" in data.coords and (data.eta_fake == data.eta).all() for data in results.values()
+    ):
+        return {method: data.drop_vars("eta_fake") for method, data in results.items()}
+    return results
+
+
+def plane_of(results: Results) -> tuple[str, str]:
+    return choose_plane(results["theory"], PLANE)
+
+
+def phase_panel(
+    results: Results, boundaries: xr.Dataset | None
+) -> Callable[[Axes, Results], Legend]:
+    x, y = plane_of(results)
     simulations = [method for method in results if method != "theory"]
-    colours, markers = line_colours(results, y), size_markers(results)
 
-    def phases(ax: Axes, panel: Results) -> Legend:
-        return phase_diagram(ax, panel, x, y, PHASES, _solutions, simulations)
-
-    def errors(ax: Axes, panel: Results) -> Legend:
-        legend = curves(ax, panel, "eps", x, y, colours, markers)
-        ax.set_ylabel(r"error $\varepsilon = \|w - w^*\|^2/d$")
-        if any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
-            ax.set_yscale("log")
-        else:
-            style.note(ax, "no solution on any of these curves")
+    def draw_one(ax: Axes, panel: Results) -> Legend:
+        legend = phase_diagram(ax, panel, x, y, PHASES, _solutions, simulations)
+        if boundaries is not None and "theory" in panel:
+            legend |= draw_boundaries(ax, boundaries, panel["theory"], x, y)
         return legend
 
-    loss = f"{theory.attrs['loss']} loss"
-    yield from facet_figures("phase_diagram", f"Phases, {loss}", results, plane, phases)
-    title = f"Learning curves, {loss}. Lines: theory, where the game has a solution"
-    yield from facet_figures("learning_curves", title, results, plane, errors)
-    if figure := paper_figure(results):
-        yield "paper_figure_1", figure
+    return draw_one
+
+
+def error_panel(results: Results, name: str = "eps") -> Callable[[Axes, Results], Legend]:
+    x, y = plane_of(results)
+    colours, markers = line_colours(results, y), size_markers(results)
+
+    def draw_one(ax: Axes, panel: Results) -> Legend:
+        legend = curves(ax, panel, name, x, y, colours, markers)
+        ax.set_ylabel(r"error $\varepsilon = \|w - w^*\|^2/d$" if name == "eps" else name)
+        if not any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
+            style.note(ax, "no solution on any of these curves")
+        elif name == "eps":
+            ax.set_yscale("log")
+        return legend
+
+    return draw_one
 
 
 def _solutions(simulation: xr.Dataset) -> list[Outcome]:

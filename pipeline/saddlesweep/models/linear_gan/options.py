@@ -51,6 +51,9 @@ class ExactOptions(Settings):
         1e-3, gt=0, lt=1, description="largest `truncation_error` of a solved trial"
     )
     max_steps: Count = Field(2048, ge=1, le=4096, description="largest Krylov depth")
+    stationary: Annotated[StrictBool, PlainSerializer(int)] = Field(
+        False, description="also the stationary points on the signal and noise branches"
+    )
 
 
 class TrainOptions(Settings):

@@ -1,27 +1,39 @@
 """The paper's Figure 1 under its own name, beside the error of the game itself."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from saddlesweep.drawing import style
+from saddlesweep.drawing.curves import curves, line_colours, size_markers
+from saddlesweep.drawing.panels import Legend, Results, add_legend, panels
+from saddlesweep.grids import spread
 from saddlesweep.models.linear_gan import paper
-from saddlesweep.plots import style
-from saddlesweep.plots.curves import curves, line_colours, size_markers
-from saddlesweep.plots.panels import Legend, Results, add_legend, panels, spread
+from saddlesweep.models.linear_gan.phases import Phase
 
 _PLANE = ("alpha", "r")
 _MIN_POINTS = 10
 _MAX_BOUNDS = 3
 _ASYMPTOTE: style.Look = {"linestyle": "--", "linewidth": 1.1, "color": "black", "zorder": 2.5}
+_LIMIT: style.Look = _ASYMPTOTE | {"linestyle": "-."}
+_CONTINUED: style.Look = {"linestyle": ":", "linewidth": 2.5}
+_TITLE = r"Quadratic loss, $\eta = \tilde\eta = \lambda = \tilde\lambda = 1$"
 
 
-def paper_figure(results: Results) -> Figure | None:
+def paper_figures(results: Results) -> Iterator[tuple[str, Figure]]:
     """None unless the theory sweeps α and r in the paper's setting."""
-    results = {m: part for m, data in results.items() if (part := _in_setting(data)) is not None}
-    if "theory" not in results or min(results["theory"][n].size for n in _PLANE) < _MIN_POINTS:
-        return None
+    results = {m: part for m, data in results.items() if (part := in_setting(data)) is not None}
+    if "theory" in results and min(results["theory"][n].size for n in _PLANE) >= _MIN_POINTS:
+        yield "paper_figure_1", _beside_the_game(results)
+        if "branch_status" in results.get("exact", ()):
+            yield "paper_test", _put_to_the_test(results)
+
+
+def _beside_the_game(results: Results) -> Figure:
     games = [panel for panel in panels(results, _PLANE)[0] if "theory" in panel.results]
     games = spread(games[::-1], _MAX_BOUNDS)
     colours, markers = line_colours(results, "r"), size_markers(results)
@@ -30,13 +42,17 @@ def paper_figure(results: Results) -> Figure | None:
     top, bottom = figure.subplots(2, 1 + len(games), sharex="row", sharey="row")
     theory = games[0].results["theory"]
     largest = theory.alpha.values[-1]
-    legend = _noise_branch(top[0], bottom[0], theory, colours)
+    legend = paper_curve(top[0], {"theory": theory}, "alpha", colours)
+    legend |= paper_curve(bottom[0], {"theory": theory}, "r", {largest: "0.55"})
+    legend["lower panels: theory"] = Line2D([], [], color="0.55", gid="0 z")
+    legend[r"the game's limit as $\alpha \to \infty$"] = Line2D([], [], gid="4 z", **_LIMIT)
+    top[0].set_title("The paper's Figure 1: noise branch\n(no overlap; it does not solve the game)")
     for panel, upper, lower in zip(games, top[1:], bottom[1:], strict=True):
         q_max = panel.setting["q_max"]
         legend |= curves(upper, panel.results, "eps", "alpha", "r", colours, markers)
         curves(lower, panel.results, "eps", "r", "alpha", {largest: "0.55"}, markers)
         r = theory.r.values
-        lower.plot(r, paper.limit_of_eps(r, np.isfinite(q_max)), **_ASYMPTOTE)
+        lower.plot(r, paper.limit_of_eps(r, np.isfinite(q_max)), **_LIMIT)
         remark = "no line where it is unbounded" if np.isinf(q_max) else "bounded discriminator"
         upper.set_title(f"The game, {style.value_label(theory.q_max, q_max)}\n{remark}")
         for ax in (upper, lower):
@@ -44,15 +60,14 @@ def paper_figure(results: Results) -> Figure | None:
 
     for ax in bottom:
         ax.set_title(f"at {style.value_label(theory.alpha, largest)}", fontsize="medium")
-    # Where the norm passes 1 the norm-only error dips without limit.
-    top[0].set(yscale="log", ylim=(min(1 / largest, 0.01), 100))
     bottom[0].set_ylim(-0.05, 1.6)
-    figure.suptitle(r"Quadratic loss, $\eta = \tilde\eta = \lambda = \tilde\lambda = 1$")
+    figure.suptitle(_TITLE)
     add_legend(figure, legend)
     return figure
 
 
-def _in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
+def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
+    """The part of a Dataset that has the paper's η, η̃, λ and λ̃."""
     for name, value in paper.SETTING.items():
         if name in dataset.coords:
             if value not in np.atleast_1d(dataset[name]):
@@ -61,36 +76,58 @@ def _in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
     return dataset.drop_vars(paper.SETTING, errors="ignore")
 
 
-def _noise_branch(
-    upper: Axes, lower: Axes, theory: xr.Dataset, colours: dict[float, str]
-) -> Legend:
-    error = theory.branch_eps_norm.sel(branch="noise").load()
-    alpha, r = error.alpha.values, error.r.values
-
-    def draw(ax: Axes, x: np.ndarray, values: xr.DataArray, colour: str) -> None:
-        ax.plot(x, values, color=colour)
-        ax.plot(x, np.where(values.isnull(), 1, np.nan), color=colour, linestyle=":", linewidth=2.5)
-
+def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -> Legend:
+    """The norm-only error on the noise branch against α or r, with any simulations of it."""
+    noise, hue = _on_noise_branch(results, "eps_norm"), "r" if x == "alpha" else "alpha"
+    legend = curves(ax, noise, "eps_norm", x, hue, colours, size_markers(noise))
+    theory = noise["theory"]
     for value, colour in colours.items():
-        if value in r:
-            draw(upper, alpha, error.sel(r=value), colour)
-            large = alpha[alpha >= 100]
+        if value not in theory[hue].values:
+            continue
+        line = theory.sel({hue: value})
+        absent = line.eps_norm.isnull() & (line.phase != Phase.not_computed)
+        ax.plot(line[x], np.where(absent, 1, np.nan), color=colour, **_CONTINUED)
+        terms = paper.asymptote(line.alpha.values, line.r.values)
+        if x == "alpha":
             # At r = ½ both terms vanish, which a log scale cannot show.
-            if value < 1 and value != 0.5:
-                terms = paper.asymptote(large, value)
-                upper.plot(large, np.where(terms > 0, terms, np.nan), **_ASYMPTOTE)
-    draw(lower, r, error.isel(alpha=-1), "0.55")
-    lower.plot(r, paper.asymptote(alpha[-1], r), **_ASYMPTOTE)
-
-    upper.set_title("The paper's Figure 1: noise branch\n(no overlap; it does not solve the game)")
-    for ax, x in [(upper, error.alpha), (lower, error.r)]:
-        ax.set(xlabel=style.axis_label(x), ylabel=r"norm-only error $(\|w\|/\sqrt{d} - 1)^2$")
-    return {
-        "lower panels: theory": Line2D([], [], color="0.55", gid="0 z"),
-        "left: the paper's asymptote\nelsewhere: the limit $\\alpha \\to \\infty$": Line2D(
-            [], [], gid="4", **_ASYMPTOTE
-        ),
-        "no noise branch: continued by 1": Line2D(
-            [], [], color="0.4", linestyle=":", linewidth=2.5, gid="5"
-        ),
+            terms = np.where((line.alpha >= 100) & (terms > 0) & (value < 1), terms, np.nan)
+        ax.plot(line[x], terms, **_ASYMPTOTE)
+    ax.set_ylabel(r"norm-only error $(\|w\|/\sqrt{d} - 1)^2$")
+    if x == "alpha":
+        # Where the norm passes 1 this error dips without limit.
+        ax.set(yscale="log", ylim=(min(1 / theory.alpha.values[-1], 0.01), 100))
+    else:
+        legend = {label: handle for label, handle in legend.items() if len(colours) > 1}
+    return legend | {
+        "the paper's asymptote": Line2D([], [], gid="4", **_ASYMPTOTE),
+        "no noise branch: continued by 1": Line2D([], [], color="0.4", gid="5", **_CONTINUED),
     }
+
+
+def _put_to_the_test(results: Results) -> Figure:
+    figure = Figure(figsize=(12, 4.6), layout="constrained")
+    left, right = figure.subplots(1, 2, sharex=True)
+    colours, noise = line_colours(results, "r"), _on_noise_branch(results, "overlap")
+    legend = paper_curve(left, results, "alpha", colours)
+    curves(right, noise, "overlap", "alpha", "r", colours, size_markers(noise))
+    left.set_title("The paper's curve, and finite games")
+    right.set(ylabel=r"overlap $|w \cdot w^*|/d$", ylim=(-0.05, 1.05))
+    right.axhline(1, color="0.5", linewidth=0.8)
+    right.annotate("the teacher", (0.02, 0.9), xycoords="axes fraction", color="0.4")
+    right.set_title("The same generators' overlap with the teacher")
+    figure.suptitle(f"{_TITLE}, noise branch")
+    add_legend(figure, legend)
+    return figure
+
+
+def _on_noise_branch(results: Results, name: str) -> Results:
+    """Datasets in which the noise branch stands where the solution of the game would."""
+    reduced = {}
+    for method, dataset in results.items():
+        if f"branch_{name}" in dataset:
+            # The branch does not depend on q_max.
+            noise = dataset.sel(branch="noise", drop=True).isel(q_max=0, missing_dims="ignore")
+            own = [str(n) for n in noise.data_vars if "branch_" in str(n)]
+            renamed = {n: n.replace("branch_", "") for n in own}
+            reduced[method] = noise[own + ["phase"] * ("phase" in noise)].rename(renamed)
+    return reduced

@@ -15,5 +15,6 @@ class Phase(IntEnum):
 
 
 BRANCHES = ("signal", "noise", "detected", "trivial")
+STATIONARY_BRANCHES = BRANCHES[:2]  # those that `exact` can find in a finite game
 ORDER_PARAMETERS = ("q", "chi", "m", "b", "q_hat", "chi_hat", "m_hat", "b_hat")
 OBSERVABLES = ("eps", "norm2", "overlap", "q", "value")

@@ -1,5 +1,7 @@
 """What each method returns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from saddlesweep.models.linear_gan.phases import Phase
@@ -53,6 +55,11 @@ EXACT = (
         "infinite while the phase is in doubt",
     ),
     Variable("depth", "Krylov depth reached", np.int32),
+)
+STATIONARY = tuple(
+    replace(v, name=f"branch_{v.name}", long_name=f"on each branch: {v.long_name}", along="branch")
+    for v in (*EXACT, Variable("eps_norm", _ON_BRANCH["eps_norm"], observable=True))
+    if v.name != "value"
 )
 TRAIN = (
     _STATUS,

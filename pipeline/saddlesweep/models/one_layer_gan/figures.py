@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
+from saddlesweep.drawing import style
+from saddlesweep.drawing.curves import mean_markers
+from saddlesweep.drawing.panels import Legend, Results, facet_figures
+from saddlesweep.grids import is_logarithmic, spread, swept
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
 from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots import style
-from saddlesweep.plots.curves import mean_markers
-from saddlesweep.plots.panels import Legend, Results, facet_figures, spread, swept
 
 _AXIS_LABELS = {
     "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",
@@ -62,7 +63,7 @@ def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
             legend["fit where all trials are solved"] = Line2D([], [], color="0.2", gid="1")
     if slopes:
         ax.legend(handles=slopes, title="slope", fontsize="x-small", title_fontsize="x-small")
-    scale = "log" if x == "n" or style.is_logarithmic(at) else "linear"
+    scale = "log" if x == "n" or is_logarithmic(at) else "linear"
     ax.set(xscale=scale, xlabel=style.axis_label(train[x]), yscale="log", ylabel=_AXIS_LABELS[name])
     _thin_labels(ax, at)
     return legend

@@ -47,15 +47,22 @@ def _store(store: xr.Dataset) -> dict[str, Any]:
 
 def _counts(flags: xr.DataArray) -> dict[str, int]:
     codes = flags.values
-    counts = {name: int(np.count_nonzero(codes == code)) for name, code in flag_codes(flags).items()}
+    counts = {
+        name: int(np.count_nonzero(codes == code)) for name, code in flag_codes(flags).items()
+    }
     return {name: count for name, count in counts.items() if count}
 
 
 def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
     largest = comparison.isel(d=-1)
     dims = list(comparison.verdict.dims)
-    columns = largest.drop_vars("share").drop_dims("outcome").assign(
-        solved=largest.share.sel(outcome="solved", drop=True), verdict=flag_names(largest.verdict)
+    columns = (
+        largest.drop_vars("share")
+        .drop_dims("outcome")
+        .assign(
+            solved=largest.share.sel(outcome="solved", drop=True),
+            verdict=flag_names(largest.verdict),
+        )
     )
     frame = (columns if dims else columns.expand_dims("row")).to_dataframe().reset_index()
     frame["size"] = frame.z_limit.fillna(frame.z).abs()
@@ -108,12 +115,18 @@ def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
     room = _MAX_CELLS // math.prod(counts.values())
     counts[y] = min(theory[y].size, max(math.isqrt(room), room // theory[x].size))
     counts[x] = min(room // counts[y], 1000)
-    picks = {dim: spread(range(theory.sizes[dim]), counts[dim]) for dim in map(str, theory.phase.dims)}
+    picks = {
+        dim: spread(range(theory.sizes[dim]), counts[dim]) for dim in map(str, theory.phase.dims)
+    }
 
     def axis(name: str) -> dict[str, Any]:
         values = np.atleast_1d(theory[name])[picks.get(name, slice(None))]
         # As text, because JSON has no infinity.
-        return {"name": name, "values": [f"{value:.12g}" for value in values], "log": bool(is_logarithmic(values))}
+        return {
+            "name": name,
+            "values": [f"{value:.12g}" for value in values],
+            "log": bool(is_logarithmic(values)),
+        }
 
     def cells(name: str, dtype: str) -> str:
         values = on_plane(theory[name].isel(picks).load(), y, x).transpose(*others, y, x)

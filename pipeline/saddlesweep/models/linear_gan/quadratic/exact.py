@@ -5,8 +5,8 @@ from itertools import groupby, islice
 import numpy as np
 
 from saddlesweep.models.linear_gan.draws import draws
-from saddlesweep.models.linear_gan.phases import OBSERVABLES
-from saddlesweep.models.linear_gan.quadratic import finite_game
+from saddlesweep.models.linear_gan.phases import OBSERVABLES, STATIONARY_BRANCHES
+from saddlesweep.models.linear_gan.quadratic import finite_branches, finite_game
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.models.linear_gan.quadratic.samplers import KrylovGame
 from saddlesweep.models.status import Status
@@ -20,31 +20,41 @@ LADDER = (24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 30
 _BATCH_ELEMENTS = 2**18
 _RESIDUAL_MARGIN = 8
 _THRESHOLDS = ("top", "beta_2")
-_TRACKED = (*OBSERVABLES, *_THRESHOLDS)
 
 Climber = tuple[KrylovGame, Array]  # a game, and its rows that have not settled yet
 
 
-def solve(rows: Table, seed: int, tol: float, max_steps: int) -> Table:
-    ladder = _Ladder(rows, tol, max_steps)
-    games = ((KrylovGame(draw), members) for draw, members in draws(rows, seed, "exact"))
-    with one_blas_thread():
-        for _, same_d in groupby(games, key=lambda climber: climber[0].d):
-            while batch := list(islice(same_d, _BATCH_ELEMENTS // LADDER[2] ** 2)):
-                ladder.climb(batch, rung=0)
-    return ladder.result
+def solve(rows: Table, seed: int, tol: float, max_steps: int, stationary: bool = False) -> Table:
+    def settle(ladder: _Ladder) -> Table:
+        games = ((KrylovGame(draw), members) for draw, members in draws(rows, seed, "exact"))
+        with one_blas_thread():
+            for _, same_d in groupby(games, key=lambda climber: climber[0].d):
+                while batch := list(islice(same_d, _BATCH_ELEMENTS // LADDER[2] ** 2)):
+                    ladder.climb(batch, rung=0)
+        return ladder.result
+
+    result = settle(_Ladder(rows, tol, max_steps))
+    if stationary:
+        # Each on the same draws, and to its own depth.
+        branches = [settle(_Ladder(rows, tol, max_steps, name)) for name in STATIONARY_BRANCHES]
+        result |= {f"branch_{name}": np.stack([b[name] for b in branches]) for name in branches[0]}
+    return result
 
 
 class _Ladder:
-    def __init__(self, rows: Table, tol: float, max_steps: int) -> None:
-        self._rows, self._tol, self._max_steps = rows, tol, max_steps
+    """Settles the solution of each game or, given a `branch`, its stationary point on that."""
+
+    def __init__(self, rows: Table, tol: float, max_steps: int, branch: str | None = None) -> None:
+        self._rows, self._tol, self._max_steps, self._branch = rows, tol, max_steps, branch
+        self._names = finite_branches.OBSERVABLES if branch else OBSERVABLES
         count = rows["d"].size
-        self.result = {name: np.full(count, np.nan) for name in OBSERVABLES}
+        self.result = {name: np.full(count, np.nan) for name in self._names}
         self.result["status"] = np.full(count, Status.not_converged, dtype=np.int8)
         self.result["truncation_error"] = np.full(count, np.inf)
         self.result["depth"] = np.zeros(count, dtype=np.int32)
         # What each row gave on the last even rung and on the last odd one.
-        self._earlier = [{name: np.full(count, np.nan) for name in _TRACKED} for _ in range(2)]
+        tracked = (*self._names, *_THRESHOLDS)
+        self._earlier = [{name: np.full(count, np.nan) for name in tracked} for _ in range(2)]
 
     def climb(self, climbers: list[Climber], rung: int) -> None:
         """Take games of one d from `rung` up, until each of their rows has settled."""
@@ -72,26 +82,34 @@ class _Ladder:
         for block in slices(all_rows.size, _BATCH_ELEMENTS // depth):
             rows, games = all_rows[block], spectra.take(owners[block])
             lam, lam_gen, q_max = (self._rows[name][rows] for name in ("lam", "lam_gen", "q_max"))
-            now = finite_game.solve(games, lam, lam_gen, q_max)
+            if self._branch:
+                now = finite_branches.solve(games, lam, lam_gen, self._branch)
+            else:
+                now = finite_game.solve(games, lam, lam_gen, q_max)
             error = np.zeros(rows.size)
             if not whole:
                 error = _error(now, take(earlier, rows), np.array(residuals)[owners[block]], lam)
             put(earlier, rows, now)
 
-            # A projection's eigenvalues lie below the true ones, so `unbounded` is certain.
-            unbounded = np.isinf(q_max) & (now["beta_2"] > lam)
-            error[unbounded] = 0
-            solved = (error <= self._tol) & ~unbounded
+            none = np.isnan(now["eps"])
+            if not self._branch:
+                # A projection's eigenvalues lie below the true ones, so `unbounded` is certain.
+                error[none] = 0
+            settled = error <= self._tol
             put(self.result, rows, {"truncation_error": error, "depth": depth})
-            put(self.result, rows[solved], {name: now[name][solved] for name in OBSERVABLES})
-            self.result["status"][rows[solved]] = Status.solved
-            self.result["status"][rows[unbounded]] = Status.unbounded
+            put(self.result, rows[settled], {name: now[name][settled] for name in self._names})
+            self.result["status"][rows[settled]] = Status.solved
+            lacking = Status.absent if self._branch else Status.unbounded
+            self.result["status"][rows[settled & none]] = lacking
 
 
 def _error(now: Table, half: Table, residuals: Array, lam: Array) -> Array:
     """The largest change of an observable, relative above 1. Infinite if the phase may change."""
-    changes = [np.abs(now[x] - half[x]) / np.maximum(np.abs(now[x]), 1) for x in OBSERVABLES]
-    error = np.max(changes, axis=0)
+    names = now.keys() - {*_THRESHOLDS}
+    error = np.max(
+        [np.abs(now[x] - half[x]) / np.maximum(np.abs(now[x]), 1) for x in names], axis=0
+    )
+    error[np.isnan(now["eps"]) & np.isnan(half["eps"]) & ~np.isnan(half["top"])] = 0
     for name, residual in zip(_THRESHOLDS, residuals.T, strict=True):
         # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
         may_rise_by = np.maximum(now[name] - half[name], _RESIDUAL_MARGIN * residual)

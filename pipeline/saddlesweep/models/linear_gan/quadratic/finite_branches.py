@@ -1,8 +1,8 @@
 """A finite game's stationary points with w ≠ 0, whether or not they solve it.
 
-They are the roots μ > λ of F(μ) = Σ (βᵢ − λ)yᵢ²/(βᵢ − μ)² = 1, with u as in `finite_game`. The signal
-branch is the root just below β₁. The noise branch exists where β₂ > λ. It is the first root beyond the
-bulk: below the signal root if there is one, else above β₁. q_max plays no part.
+They are the roots μ > λ of F(μ) = Σ (βᵢ − λ)yᵢ²/(βᵢ − μ)² = 1, with u as in `finite_game`. The
+signal branch is the root just below β₁. The noise branch exists where β₂ > λ. It is the first root
+beyond the bulk: below the signal root if there is one, else above β₁. q_max plays no part.
 """
 
 from collections.abc import Callable

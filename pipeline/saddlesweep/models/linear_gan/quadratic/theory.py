@@ -106,8 +106,9 @@ def _signal(point: Table, level: Array | None = None) -> Table:
     level = point["lam"] if level is None else level
     t = point["alpha"]
     q = _generator_q(point, t)
-    norm2 = (point["outlier"] - level) * q / point["lam_gen"]
-    return _branch(point, t, level, q, norm2, _cos2(point, level))
+    # Where the outlier leaves the bulk, both are 0 but for rounding.
+    norm2 = np.maximum(point["outlier"] - level, 0) * q / point["lam_gen"]
+    return _branch(point, t, level, q, norm2, np.maximum(_cos2(point, level), 0))
 
 
 def _noise(point: Table) -> Table:

@@ -8,10 +8,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from saddlesweep.drawing import style
+from saddlesweep.drawing.panels import Legend, Results
+from saddlesweep.grids import SOLVED_SHARE, is_logarithmic, on_plane, spread
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots import style
-from saddlesweep.plots.panels import Legend, Results, on_plane, spread
-from saddlesweep.plots.phase_diagram import SOLVED_SHARE
 
 _MARKERS = "soD^vP<>X*"
 _MAX_SIZES = 5
@@ -64,7 +64,7 @@ def curves(
                         ax, simulation[f"theory_{name}"], x, hue, value, colour
                     )
 
-    if style.is_logarithmic(np.atleast_1d(any_result[x])):
+    if is_logarithmic(np.atleast_1d(any_result[x])):
         ax.set_xscale("log")
     ax.set_xlabel(style.axis_label(any_result[x]))
     return legend

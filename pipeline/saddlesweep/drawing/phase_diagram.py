@@ -1,5 +1,6 @@
 """Phases over two parameters, with the simulations' outcomes on top."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from saddlesweep.drawing import style
+from saddlesweep.drawing.panels import Legend, Results
+from saddlesweep.grids import SOLVED_SHARE, flag_codes, is_logarithmic, on_plane, parameters, spread
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots import style
-from saddlesweep.plots.panels import Legend, Results, on_plane, spread
 
-SOLVED_SHARE = 0.9
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MARKERS: list[style.Look] = [
     {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
@@ -59,13 +60,34 @@ def phase_diagram(
     return legend
 
 
+def draw_boundaries(ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, x: str, y: str) -> Legend:
+    """Those of the panel that shows `theory`."""
+    if not {*boundaries.attrs["plane"]} <= {x, y}:
+        return {}
+    here = np.ones(boundaries.sizes["point"], dtype=bool)
+    for name in parameters(theory):
+        if not theory[name].ndim:
+            here &= boundaries[name].values == theory[name].item()
+    look: style.Look = {"color": "0.1", "linewidth": 0.9}
+    across, up, curve = (boundaries[name].values[here] for name in (x, y, "curve"))
+    if not curve.size:
+        return {}
+    if len(boundaries.attrs["plane"]) == 1:
+        for value in boundaries[boundaries.attrs["plane"][0]].values[here]:
+            (ax.axvline if boundaries.attrs["plane"][0] == x else ax.axhline)(value, **look)
+    else:
+        breaks = np.flatnonzero(np.diff(curve)) + 1
+        ax.plot(np.insert(across, breaks, np.nan), np.insert(up, breaks, np.nan), **look)
+    return {"boundary, by root finding": Line2D([], [], gid="0 z", **look)}
+
+
 def _draw_phases(ax: Axes, phase: xr.DataArray, styles: Mapping[str, PhaseStyle]) -> Legend:
-    names = dict(zip(phase.flag_values, phase.flag_meanings.split(), strict=True))
+    names = {code: name for name, code in flag_codes(phase).items()}
     thin = {dim: spread(range(size), _MAX_CELLS) for dim, size in phase.sizes.items()}
     phase = phase.load().isel(thin)
     y, x = (phase[dim].values for dim in phase.dims)
     for values, set_scale, axis in [(x, ax.set_xscale, ax.xaxis), (y, ax.set_yscale, ax.yaxis)]:
-        if style.is_logarithmic(values):
+        if is_logarithmic(values):
             set_scale("log")
         elif values.size == 1:
             axis.set_ticks(values)
@@ -85,32 +107,37 @@ def _edges(centres: Array) -> Array:
     """Cell borders halfway between the points, on the scale that the axis is drawn in."""
     if centres.size == 1:
         return centres + np.array([-0.1, 0.1]) * (abs(centres[0]) or 1)
-    logarithmic = style.is_logarithmic(centres)
+    logarithmic = is_logarithmic(centres)
     padded = np.pad(np.log(centres) if logarithmic else centres, 1, "reflect", reflect_type="odd")
     edges = (padded[1:] + padded[:-1]) / 2
     return np.exp(edges) if logarithmic else edges
 
 
+def status_colours(statuses: list[str]) -> dict[str, str]:
+    """For those that are failures."""
+    others = itertools.cycle(_OTHER_COLOURS)
+    failures = (name for name in statuses if name not in ("solved", "not_computed"))
+    return {name: _FAILURE_COLOURS.get(name) or next(others) for name in failures}
+
+
 def _outcomes(
     simulation: xr.Dataset, solutions: Callable[[xr.Dataset], list[Outcome]]
 ) -> list[Outcome]:
-    status = simulation.status.load()
+    status, codes = simulation.status.load(), flag_codes(simulation.status)
     share = simulation.n_solved / status.sizes["trial"]
-    solved = share >= SOLVED_SHARE
+    solved, missing = share >= SOLVED_SHARE, (status == codes["not_computed"]).any("trial")
     outcomes = [each._replace(where=each.where & solved) for each in solutions(simulation)]
     outcomes.append(
         Outcome(f"under {SOLVED_SHARE:.0%} solved", style.YELLOW, ~solved & (share > 0))
     )
 
-    codes = dict(zip(status.flag_meanings.split(), status.flag_values, strict=True))
-    failures = [name for name in codes if name not in ("solved", "not_computed")]
+    failures = status_colours(list(codes))
     counts = xr.concat([(status == codes[name]).sum("trial") for name in failures], "failure")
     commonest = counts.argmax("failure")
-    others = iter(_OTHER_COLOURS * len(failures))
-    for index, name in enumerate(failures):
-        colour = _FAILURE_COLOURS.get(name) or next(others)
+    for index, (name, colour) in enumerate(failures.items()):
         outcomes.append(Outcome(name, colour, (share == 0) & (commonest == index)))
-    return outcomes
+    outcomes = [each._replace(where=each.where & ~missing) for each in outcomes]
+    return [*outcomes, Outcome("trials missing", "none", missing)]
 
 
 def _draw_outcomes(
@@ -123,6 +150,8 @@ def _draw_outcomes(
         i, j = np.nonzero(where.values)
         if i.size:
             look: style.Look = _MARKERS[order % len(_MARKERS)] | {"linestyle": "", "color": colour}
+            if colour == "none":
+                look["marker"] = "x"
             # The larger marker goes behind, so that both show at a shared point.
             ax.plot(where[x][i], where[y][j], zorder=5 - order, clip_on=False, **look)
             legend[f"{prefix}: {label}"] = Line2D([], [], gid=f"1 {order} {index:03}", **look)

@@ -2,17 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
-import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.numerics.arrays import Array, slices
-from saddlesweep.plots.style import value_label
+from saddlesweep.drawing.style import value_label
+from saddlesweep.grids import parameters, spread
+from saddlesweep.numerics.arrays import slices
 
 Results = Mapping[str, xr.Dataset]  # by method
 Legend = dict[str, Artist]
@@ -29,36 +29,6 @@ class Panel(NamedTuple):
     results: dict[str, xr.Dataset]  # the methods that have this setting, reduced to it
 
 
-def parameters(dataset: xr.Dataset) -> list[str]:
-    return sorted(str(n) for n, c in dataset.coords.items() if "symbol" in c.attrs and n != "d")
-
-
-def choose_plane(dataset: xr.Dataset, preferred: tuple[str, str]) -> tuple[str, str]:
-    """Two axes to plot on: those preferred if they are swept, else the longest."""
-
-    def rank(name: str) -> tuple[bool, bool, int]:
-        return dataset[name].size > 1, name in preferred, dataset[name].size
-
-    finite = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
-    x, y = sorted(dict.fromkeys([*preferred, *finite]), key=rank, reverse=True)[:2]
-    if (y, x) == preferred:
-        x, y = preferred
-    # The first axis carries the curves, so it must not be the one with a handful of values.
-    return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
-
-
-def swept(dataset: xr.Dataset) -> list[str]:
-    """The parameters with several values, the longest first."""
-    names = [n for n in parameters(dataset) if dataset.sizes.get(n, 1) > 1]
-    return sorted(names, key=lambda name: -dataset.sizes[name])
-
-
-def spread(values: Sequence[Any] | Array, count: int) -> list[Any]:
-    """At most `count` of the values, evenly spaced, both ends included."""
-    picks = np.linspace(0, len(values) - 1, min(count, len(values))).round().astype(int)
-    return [values[index] for index in picks]
-
-
 def panels(results: Results, plane: tuple[str, ...]) -> tuple[list[Panel], bool]:
     """The panels, in each of which `plane` are dimensions, and whether any were left out."""
     settings: set[Setting] = set()
@@ -69,11 +39,8 @@ def panels(results: Results, plane: tuple[str, ...]) -> tuple[list[Panel], bool]
         settings.update(own)
         thinned |= cut
 
-    chosen = []
-    for setting in spread(sorted(settings), MAX_PANELS):
-        parts = {method: _reduce(dataset, setting, plane) for method, dataset in results.items()}
-        present = {method: part for method, part in parts.items() if part is not None}
-        chosen.append(Panel(dict(setting), present))
+    kept = map(dict, spread(sorted(settings), MAX_PANELS))
+    chosen = [Panel(setting, reduce_all(results, setting, plane)) for setting in kept]
     return chosen, thinned or len(settings) > MAX_PANELS
 
 
@@ -118,11 +85,23 @@ def facet_figures(
 
 
 def add_legend(figure: Figure, legend: Legend) -> None:
-    """Entries are sorted by their handles' `gid`, so their order is not that of first use."""
-    entries = sorted(legend.items(), key=lambda entry: entry[1].get_gid() or "")
-    if entries:
-        labels, handles = zip(*entries, strict=True)
+    if legend:
+        handles, labels = sorted_entries(legend)
         figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize="small")
+
+
+def sorted_entries(legend: Legend) -> tuple[list[Artist], list[str]]:
+    """By their handles' `gid`, so that the order is not that of first use."""
+    labels = sorted(legend, key=lambda label: legend[label].get_gid() or "")
+    return [legend[label] for label in labels], labels
+
+
+def reduce_all(
+    results: Results, setting: dict[str, float], plane: tuple[str, ...]
+) -> dict[str, xr.Dataset]:
+    """The methods that have this setting, reduced to it."""
+    parts = {m: _reduce(dataset, tuple(setting.items()), plane) for m, dataset in results.items()}
+    return {method: part for method, part in parts.items() if part is not None}
 
 
 def _settings(
@@ -148,8 +127,3 @@ def _reduce(dataset: xr.Dataset, setting: Setting, plane: tuple[str, ...]) -> xr
         return None
     part = dataset.sel(chosen)
     return part if _settings(part, plane, 1)[0] == [setting] else None
-
-
-def on_plane(values: xr.DataArray, *plane: str) -> xr.DataArray:
-    """`values` with `plane` as its first dimensions, even where a parameter has one fixed value."""
-    return values.expand_dims([n for n in plane if n not in values.dims]).transpose(*plane, ...)

@@ -9,8 +9,6 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.numerics.arrays import Array
-
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 VERMILION, SKY, YELLOW, BLACK = "#D55E00", "#56B4E9", "#F0E442", "#000000"
@@ -27,6 +25,11 @@ def value_label(coordinate: xr.DataArray, value: float) -> str:
     return f"${coordinate.symbol} = {tex_number(value)}$"
 
 
+def plain(text: str) -> str:
+    """Users' text, which Matplotlib must not read as maths."""
+    return text.replace("$", r"\$")
+
+
 def tex_number(value: float) -> str:
     if np.isinf(value):
         return r"\infty" if value > 0 else r"-\infty"
@@ -35,15 +38,6 @@ def tex_number(value: float) -> str:
         return mantissa
     power = f"10^{{{int(exponent)}}}"
     return power if mantissa == "1" else rf"{mantissa}\times {power}"
-
-
-def is_logarithmic(values: Array) -> bool:
-    """Whether rising values span a wide range, and lie more evenly on a log scale."""
-    low, high = values[0], values[-1]
-    if low <= 0 or high < 10 * low:
-        return False
-    middle = np.exp(np.median(np.log(values)))
-    return abs(np.log(middle / np.sqrt(low * high))) < abs(np.log(2 * middle / (low + high)))
 
 
 def note(ax: Axes, text: str) -> None:

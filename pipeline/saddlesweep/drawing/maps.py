@@ -10,9 +10,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 
+from saddlesweep.drawing import style
+from saddlesweep.drawing.panels import Legend, Results, facet_figures, panels
+from saddlesweep.grids import is_logarithmic, on_plane, spread
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots import style
-from saddlesweep.plots.panels import Legend, Results, facet_figures, on_plane, panels, spread
 
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MAX_TICKS = 7
@@ -26,7 +27,7 @@ def place(axis: Axis, coordinate: xr.DataArray) -> Array:
     values = np.atleast_1d(coordinate)
     axis.set_label_text(style.axis_label(coordinate))
     if values.size > _MAX_TICKS and np.isfinite(values).all():
-        if style.is_logarithmic(values):
+        if is_logarithmic(values):
             axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log"})
         return values
     ticks = spread(range(values.size), _MAX_TICKS)

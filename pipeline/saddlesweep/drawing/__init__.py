@@ -1,0 +1,1 @@
+"""Pieces of figures. They know no model: names and symbols come from the Datasets."""

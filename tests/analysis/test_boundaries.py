@@ -1,0 +1,94 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import optimize
+
+from saddlesweep import InputError, Loss, analysis, bilinear, linear_gan
+from support import names
+
+
+def edge(alpha, r, eta):
+    def z(x):
+        return 1 / x + alpha * eta / (1 - eta * x) - r * alpha * eta / (1 + eta * x)
+
+    return optimize.minimize_scalar(z, bounds=(1e-9, 1 / eta - 1e-9), options={"xatol": 1e-13}).fun
+
+
+def between(boundaries, *phases):
+    pairs = zip(names(boundaries.phase_below), names(boundaries.phase_above), strict=True)
+    return boundaries.isel(point=[{*pair} == {*phases} for pair in pairs])
+
+
+def test_boundaries_lie_on_their_equations_and_join_up_into_curves():
+    grid = {"alpha": {"log": [6, 1000], "num": 15}, "r": {"linear": [0.5, 2.5], "num": 12}}
+    found = analysis.phase_boundaries(linear_gan.theory(**grid, eta=[0.8, 1], lam=2))
+    upper, lower = (
+        between(found, "learning", "no_learning"),
+        between(found, "learning", "unbounded"),
+    )
+    assert upper.sizes["point"] + lower.sizes["point"] == found.sizes["point"]
+
+    alpha, eta = upper.alpha, upper.eta
+    r = ((alpha + eta) * (1 + eta) - 2) * (alpha + 2 * eta) / (alpha * eta * (alpha + eta))
+    np.testing.assert_allclose(upper.r, r, atol=1e-8, rtol=0)
+    for alpha, r, eta in zip(lower.alpha.values, lower.r.values, lower.eta.values, strict=True):
+        assert edge(alpha, r - 1e-8, eta) > 2 > edge(alpha, r + 1e-8, eta)
+
+    assert len(np.unique(found.curve)) == 4
+    for _, curve in found.groupby("curve"):
+        assert len({*np.sign(np.diff(curve.alpha))}) == 1
+
+
+def test_a_phase_thinner_than_the_grid_gets_both_its_boundaries():
+    at = linear_gan.theory(alpha=10, r=0.5)
+    found = analysis.phase_boundaries(linear_gan.theory(alpha=10, r=0.5, lam=[0, 100]))
+    np.testing.assert_allclose(found.lam, [at.edge, at.outlier], atol=1e-8, rtol=0)
+    assert list(names(found.phase_above)) == ["learning", "no_learning"]
+
+
+def test_one_phase_has_no_boundary():
+    assert analysis.phase_boundaries(linear_gan.theory(alpha=[100, 200], r=1.5)).sizes["point"] == 0
+
+
+def test_a_users_loss_must_be_given_and_must_be_the_right_one():
+    loss, point = Loss(lambda u: u * u / 2), {"alpha": 10, "r": 0.5}
+    theory = linear_gan.theory(**point, lam=[15, 16, 20], loss=loss)
+    found = analysis.phase_boundaries(theory, loss=loss)
+    assert found.lam.item() == pytest.approx(linear_gan.theory(**point).outlier.item(), abs=1e-8)
+    with pytest.raises(InputError, match="give it as `loss=`"):
+        analysis.phase_boundaries(theory)
+    with pytest.raises(InputError, match="does not give the Dataset's numbers"):
+        analysis.phase_boundaries(theory, loss=Loss(lambda u: jnp.square(u) * 0.49))
+
+
+def test_logcosh_starts_to_learn_where_its_curvature_at_zero_says():
+    point = {"alpha": 10, "r": 1, "eta": 0.5}
+    found = analysis.phase_boundaries(linear_gan.theory(**point, lam=[9, 14], loss="logcosh"))
+    assert found.lam.item() == pytest.approx(linear_gan.theory(**point).outlier.item(), abs=1e-8)
+
+
+def test_another_models_phases():
+    game = {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "kappa": 1, "beta_min": 2}
+    beta = analysis.phase_boundaries(bilinear.theory(**game, beta_max=[0.1, 20])).beta_max[0].item()
+    gap = bilinear.theory(**game, beta_max=[beta * 0.99, beta * 1.01]).gap
+    assert gap[0] < 1e-12 < gap[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "dataset", "missing"),
+    [
+        (analysis.phase_boundaries, lambda: linear_gan.exact(alpha=9, r=1, d=9), "needs phase"),
+        (analysis.phase_boundaries, lambda: linear_gan.theory(alpha=9, r=1), "swept parameter"),
+        (analysis.best_ratio, lambda: linear_gan.theory(alpha=9, r=1), "several values of r"),
+        (analysis.best_ratio, lambda: linear_gan.theory(alpha=9, r=[1, 2]).eps, "not a DataArray"),
+        (analysis.compare, lambda: linear_gan.theory(alpha=9, r=1), "needs eps_mean"),
+        (
+            analysis.learning_exponent,
+            lambda: linear_gan.theory(alpha=9, r=1).eps,
+            "values of alpha",
+        ),
+    ],
+)
+def test_a_dataset_that_lacks_something_is_told_what(function, dataset, missing):
+    with pytest.raises(InputError, match=missing):
+        function(dataset())

@@ -1,0 +1,158 @@
+"""What the workflow makes of its stores, and the same from Python."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+
+from saddlesweep import InputError, analysis, linear_gan, plots
+from saddlesweep.analysis import export
+from saddlesweep.sweep.report.sections import with_error
+from support import SADDLESWEEP, carry_out, command, names, plan_for
+
+STUDY = """\
+export: [netcdf, csv]
+sweeps:  # </script><b id="bold">markup</b>
+  s:
+    model: linear_gan
+    grid:
+      alpha: {log: [1, 1000], num: 10}
+      r: {linear: [0.25, 2.5], num: 10}
+      eta: [0.5, 1]
+      lam: [1, 10]
+    exact: {d: [100, 10000], trials: 3, stationary: true, grid: {alpha: 100, r: [0.5, 1.5]}}
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outputs")
+    carry_out(plan_for(folder, STUDY), figures=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sweep(folder):
+    return analysis.open_sweep(folder / "results/s")
+
+
+def test_the_workflow_stores_what_the_functions_give(folder, sweep):
+    xr.testing.assert_allclose(sweep["boundaries"], analysis.phase_boundaries(sweep["theory"]))
+    xr.testing.assert_allclose(sweep["best_ratio"], analysis.best_ratio(sweep["theory"]))
+    xr.testing.assert_allclose(sweep["exact_agreement"], analysis.compare(sweep["exact"]))
+    drawn = {path.stem for path in folder.glob("results/s/figures/*.pdf")}
+    assert {"paper_test", "best_ratio", "best_error", "exact_agreement"} < drawn
+    assert plan_for(folder, STUDY).is_empty
+
+
+def test_netcdf_holds_every_store(folder, sweep):
+    with xr.open_datatree(folder / "results/s/export/s.nc") as tree:
+        assert tree.children.keys() == sweep.keys()
+        for name, dataset in sweep.items():
+            xr.testing.assert_equal(tree[name].to_dataset(), dataset)
+        assert (names(tree["theory"].phase) == names(sweep["theory"].phase)).all()
+
+
+def test_csv_is_tidy_and_names_its_flags(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_CSV_ROWS", 70)
+    paths = analysis.to_csv(sweep["theory"], tmp_path)
+    assert {path.name for path in paths} == {"theory.csv", "theory_by_branch.csv"}
+    table = pd.read_csv(tmp_path / "theory.csv", float_precision="round_trip")
+    back = table.set_index(["alpha", "r", "eta", "lam"]).to_xarray()
+    np.testing.assert_array_equal(back.eps, sweep["theory"].eps)
+    assert (back.phase == names(sweep["theory"].phase)).all()
+    assert (table.eta_fake == table.eta).all()
+    assert len(pd.read_csv(tmp_path / "theory_by_branch.csv")) == 4 * len(table)
+    with pytest.raises(InputError, match="exists"):
+        analysis.to_csv(sweep["theory"], tmp_path)
+
+
+def test_export_from_the_command_line(folder, tmp_path):
+    command(folder, *SADDLESWEEP, "export", "results/s", tmp_path)
+    assert {*pd.read_csv(tmp_path / "exact_by_d_trial.csv").status} == {"solved", "unbounded"}
+    assert "no store" in command(folder, *SADDLESWEEP, "export", "results", "a.nc", succeeds=False)
+
+
+def test_exports_that_are_no_longer_wanted_do_not_go_stale(folder, tmp_path):
+    shutil.copytree(folder / "results", tmp_path / "results")
+    (outputs,) = plan_for(tmp_path, STUDY.partition("\n")[2]).exports.values()
+    outputs.export()
+    assert not list(tmp_path.glob("results/s/export/[!.]*"))
+
+
+def test_plot_functions_draw_on_the_axes_given(sweep):
+    theory, exact = sweep["theory"].sel(eta=1, lam=1), sweep["exact"]
+    for draw in [
+        lambda ax: plots.phase_diagram(theory, exact, boundaries=sweep["boundaries"], ax=ax),
+        lambda ax: plots.learning_curves(theory, exact, name="overlap", ax=ax),
+        lambda ax: plots.paper_curve(sweep["theory"], exact, ax=ax),
+        lambda ax: plots.paper_curve(theory, x="r", ax=ax),
+        lambda ax: plots.best_ratio(sweep["best_ratio"].sel(eta=1, lam=1), "error", ax=ax),
+        lambda ax: plots.agreement(sweep["exact_agreement"], "approach", ax=ax),
+    ]:
+        ax = Figure().subplots()
+        assert draw(ax) is ax
+        assert any(np.isfinite(np.asarray(line.get_ydata(), float)).any() for line in ax.lines)
+    with pytest.raises(InputError, match=r"choose a value of eta, as in \.sel\(eta=0\.5\)"):
+        plots.phase_diagram(sweep["theory"])
+    with pytest.raises(InputError, match="no points at the theory's"):
+        plots.learning_curves(theory, exact.sel(lam=10))
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_report_in_a_browser(folder):
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page, requests, errors = browser.new_page(offline=True), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((folder / "results/report.html").as_uri())
+
+        for eta, lam, position in [("0.5", "10", (650, 200)), ("1", "1", (690, 30))]:
+            page.select_option("select[name=eta]", eta)
+            page.select_option("select[name=lam]", lam)
+            page.hover("canvas", position=dict(zip("xy", position, strict=True)))
+            shown = dict(line.split(" = ") for line in page.inner_text(".readout").splitlines())
+            point = {"alpha": shown["alpha"], "r": shown["r"], "eta": eta, "lam": lam}
+            expected = linear_gan.theory(**{name: float(text) for name, text in point.items()})
+            assert shown["phase"] == names(expected.phase)
+            assert float(shown["eps"]) == pytest.approx(expected.eps.item(), rel=1e-5)
+        assert (shown["alpha"], shown["r"]) == ("1000", "2.5")
+
+        assert page.locator("table.agreement tr").count() == 9
+        assert page.locator("#bold").count() == 0
+        assert '<b id="bold">' in page.inner_text("#config + pre")
+        assert all(page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)"))
+    assert not errors
+    assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"), [(0.11623, 0.0013, "0.1162(13)"), (2512.3, 140, "2512(140)")]
+)
+def test_only_the_digits_that_the_error_supports(value, error, text):
+    assert with_error(value, error) == text
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (["α=10", "r=0.5"], ["phase: unbounded", "edge = 13.2659, above lam = 1", "residual"]),
+        (["alpha=1e2", "r=1.5"], ["phase: learning", "eps = 0.188025", "stable"]),
+        (["alpha=10", "r=1", "eta=.5", "lam=5", "loss=logcosh"], ["Stable: signal", "0.170848"]),
+    ],
+)
+def test_solve_explains_a_point(tmp_path, settings, words):
+    output = command(tmp_path, *SADDLESWEEP, "solve", *settings)
+    assert [word for word in words if word not in output] == []
+
+
+@pytest.mark.parametrize("setting", ["r=-1", "r=[1, 2]", "r", "rr=1"])
+def test_solve_refuses_bad_input(tmp_path, setting):
+    output = command(tmp_path, *SADDLESWEEP, "solve", "alpha=10", setting, succeeds=False)
+    assert output.startswith("Error: r")
