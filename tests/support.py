@@ -1,6 +1,7 @@
 """Helpers shared by the tests."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -90,3 +91,12 @@ def snapshot(folder):
 
 def take_row(table, index):
     return {name: column[index].item() for name, column in table.items()}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def run_examples(page):
+    """Run a page's Python blocks, one after the other."""
+    exec("\n".join(blocks(page, "python")), {})

@@ -3,13 +3,11 @@ import runpy
 
 import pytest
 
-from support import ROOT, plan_for
+from support import ROOT, blocks, plan_for, run_examples
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+# It needs the results of the default study, so test_install.py runs it.
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def test_the_reference_is_that_of_the_declarations():
@@ -23,10 +21,12 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python") and p != TUTORIAL], ids=lambda p: p.name
+)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks(page, "python")), {})
+    run_examples(page)
 
 
 def test_whole_configs_are_valid(tmp_path):

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 import xarray as xr
 
-from support import ROOT, command
+from support import ROOT, command, run_examples
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,9 @@ def repository(tmp_path_factory):
     return folder
 
 
-def test_a_wheel_from_a_git_url_runs_the_default_study_in_an_empty_folder(repository, tmp_path):
+def test_a_wheel_from_a_git_url_runs_the_default_study_in_an_empty_folder(
+    repository, tmp_path, monkeypatch
+):
     pip = [sys.executable, "-m", "pip"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     command(tmp_path, *pip, "wheel", *offline, f"git+{repository.as_uri()}")
@@ -55,3 +57,6 @@ def test_a_wheel_from_a_git_url_runs_the_default_study_in_an_empty_folder(reposi
     theory = xr.open_zarr(empty / "results/phases/theory.zarr")
     assert theory.phase.min() > 0
     assert theory.residual.max() < 1e-12
+
+    monkeypatch.chdir(empty)
+    run_examples(ROOT / "docs/tutorial.md")

@@ -61,10 +61,11 @@ def test_a_users_loss_must_be_given_and_must_be_the_right_one():
         analysis.phase_boundaries(theory, loss=Loss(lambda u: jnp.square(u) * 0.49))
 
 
-def test_logcosh_starts_to_learn_where_its_curvature_at_zero_says():
-    point = {"alpha": 10, "r": 1, "eta": 0.5}
-    found = analysis.phase_boundaries(linear_gan.theory(**point, lam=[9, 14], loss="logcosh"))
-    assert found.lam.item() == pytest.approx(linear_gan.theory(**point).outlier.item(), abs=1e-8)
+def test_the_generator_of_logcosh_shrinks_to_zero_at_its_boundary():
+    point = {"alpha": 10, "r": 1, "eta": 0.5, "loss": "logcosh"}
+    lam = analysis.phase_boundaries(linear_gan.theory(**point, lam=[9, 14])).lam.item()
+    far, near = linear_gan.theory(**point, lam=[lam - 2e-5, lam - 1e-5]).norm2.values
+    assert 1e-5 * near / (far - near) == pytest.approx(1e-5, abs=1e-8)
 
 
 def test_another_models_phases():

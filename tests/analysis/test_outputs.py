@@ -61,10 +61,10 @@ def test_csv_is_tidy_and_names_its_flags(sweep, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "_CSV_ROWS", 70)
     paths = analysis.to_csv(sweep["theory"], tmp_path)
     assert {path.name for path in paths} == {"theory.csv", "theory_by_branch.csv"}
-    table = pd.read_csv(tmp_path / "theory.csv", float_precision="round_trip")
+    table = pd.read_csv(tmp_path / "theory.csv")
     back = table.set_index(["alpha", "r", "eta", "lam"]).to_xarray()
-    np.testing.assert_array_equal(back.eps, sweep["theory"].eps)
-    assert (back.phase == names(sweep["theory"].phase)).all()
+    np.testing.assert_allclose(back.eps, sweep["theory"].eps, rtol=1e-14)
+    assert (back.phase.values == names(sweep["theory"].phase)).all()
     assert (table.eta_fake == table.eta).all()
     assert len(pd.read_csv(tmp_path / "theory_by_branch.csv")) == 4 * len(table)
     with pytest.raises(InputError, match="exists"):

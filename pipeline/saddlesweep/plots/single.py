@@ -22,6 +22,7 @@ def phase_diagram(
     """The linear GAN's phases, with the simulations' outcomes and `analysis.phase_boundaries`."""
     if boundaries is not None:
         require(boundaries, "boundaries", "curve")
+        boundaries = boundaries.compute()
     panel = _panel("phase_diagram", theory, simulations, "phase", "status")
     return _draw(ax, lambda ax: figures.phase_panel(panel, boundaries)(ax, panel))
 
@@ -50,7 +51,7 @@ def paper_curve(
         given["exact"] = exact
     results = {}
     for method, dataset in given.items():
-        part = paper_figure.in_setting(dataset)
+        part = paper_figure.in_setting(_with_labels_read(dataset))
         if part is None or dataset.attrs.get("loss") != "quadratic":
             raise InputError(f"{method} lacks the paper's setting: quadratic, η = η̃ = λ = λ̃ = 1")
         results[method] = part.expand_dims([n for n in ("alpha", "r") if n not in part.dims])
@@ -62,7 +63,7 @@ def best_ratio(best: xr.Dataset, name: str = "r_best", ax: Axes | None = None) -
     """`r_best`, `error` or `exponent` of `analysis.best_ratio` against α, for each reading."""
     require(best, "plots.best_ratio", "r_best", name, swept=("alpha",))
     _refuse_other_axes("plots.best_ratio", best, ("alpha",))
-    return _draw(ax, lambda ax: ratios.ratio_panel(ax, best, name))
+    return _draw(ax, lambda ax: ratios.ratio_panel(ax, best.compute(), name))
 
 
 def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -> Axes:
@@ -70,7 +71,7 @@ def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -
     require(comparison, "plots.agreement (from analysis.compare)", "verdict", "z_limit", "share")
     if kind not in comparisons.PANELS:
         raise InputError(f"expected one of {', '.join(comparisons.PANELS)}; found {kind!r}", "kind")
-    return _draw(ax, lambda ax: comparisons.PANELS[kind](ax, comparison))
+    return _draw(ax, lambda ax: comparisons.PANELS[kind](ax, comparison.compute()))
 
 
 def _panel(
@@ -87,6 +88,7 @@ def _panel(
         if simulation.attrs.get("loss") != theory.attrs.get("loss"):
             raise InputError(f"{method} and the theory have different losses")
         results[method] = simulation if "d" in simulation.dims else simulation.expand_dims("d")
+    results = {method: _with_labels_read(dataset) for method, dataset in results.items()}
     plane = figures.plane_of(results)
     _refuse_other_axes(purpose, theory, plane)
     results = dict(figures.without_plain_eta_fake(results))
@@ -96,6 +98,17 @@ def _panel(
         where = ", ".join(f"{name}={value:g}" for name, value in setting.items())
         raise InputError(f"{' and '.join(lacking)} has no points at the theory's {where}")
     return panel
+
+
+def _with_labels_read(dataset: xr.Dataset) -> xr.Dataset:
+    """`open_zarr` leaves even scalar coordinates to Dask."""
+    return dataset.assign_coords(
+        {
+            name: c.variable.compute()
+            for name, c in dataset.coords.items()
+            if name not in dataset.dims
+        }
+    )
 
 
 def _refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from saddlesweep.compute.request import Request
 from saddlesweep.sweep.keys import code_key, digest
 from saddlesweep.sweep.products import Products
-from saddlesweep.sweep.store import Store
+from saddlesweep.sweep.store import Store, has_gaps
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -44,6 +44,10 @@ class Outputs:
         """Also when they are no longer asked for: old ones must not outlive their stores."""
         return bool(self.formats or self.exports.files())
 
+    @property
+    def _is_whole(self) -> bool:
+        return not any(map(has_gaps, self.stores))
+
     def open_stores(self, lazily: bool = False) -> dict[str, "xr.Dataset"]:
         return _open(self.stores, lazily)
 
@@ -55,7 +59,7 @@ class Outputs:
         from saddlesweep.analysis.solver import Solver
 
         results = self.open_stores()
-        with self.analysis.replacing() as drafts:
+        with self.analysis.replacing(self._is_whole) as drafts:
             for name, dataset in derive(results, Solver(theory, spread) if theory else None):
                 dataset.attrs.pop("content_key", None)
                 dataset.drop_encoding().to_zarr(
@@ -66,7 +70,7 @@ class Outputs:
         from saddlesweep.drawing.style import save
         from saddlesweep.plots.every import every_figure
 
-        with self.figures.replacing() as drafts:
+        with self.figures.replacing(self._is_whole) as drafts:
             for name, figure in every_figure(self.model, self.open_stores(), self.open_analyses()):
                 save(figure, drafts / name)
 
@@ -74,7 +78,7 @@ class Outputs:
         from saddlesweep.analysis.export import to_csv, to_netcdf
 
         datasets = self.open_stores(lazily=True) | self.open_analyses(lazily=True)
-        with self.exports.replacing() as drafts:
+        with self.exports.replacing(self._is_whole) as drafts:
             if "netcdf" in self.formats:
                 to_netcdf(datasets, drafts / f"{drafts.parent.name}.nc")
             if "csv" in self.formats:

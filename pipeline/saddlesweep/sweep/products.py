@@ -28,8 +28,11 @@ class Products:
         return self._manifest()["key"] == self.key and all(path.exists() for path in self.files())
 
     @contextmanager
-    def replacing(self) -> Iterator[Path]:
-        """An empty folder, whose files replace ours if the block succeeds."""
+    def replacing(self, lasting: bool) -> Iterator[Path]:
+        """An empty folder, whose files replace ours if the block succeeds.
+
+        Unless `lasting`, they are out of date at once.
+        """
         with atomic.scratch(self.folder) as drafts:
             drafts.mkdir()
             yield drafts
@@ -45,7 +48,7 @@ class Products:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
             atomic.remove(path)
-        self._write_manifest(self.key, new)
+        self._write_manifest(self.key if lasting else None, new)
 
     def _manifest(self) -> dict[str, Any]:
         path = self.folder / _MANIFEST

@@ -12,6 +12,7 @@ from saddlesweep.sweep.keys import code_key, digest
 from saddlesweep.sweep.tiles import Tile, row_bytes
 from saddlesweep.sweep.tiling import BoxTiling, RowTiling
 
+_INCOMPLETE = "incomplete"
 # Format 3 warns about string coordinates and consolidated metadata.
 _ZARR: dict[str, Any] = {"zarr_format": 2, "consolidated": False}
 
@@ -72,7 +73,7 @@ class Store:
                     raise SaddlesweepError(f"tiles are missing from {tiling.folder}; run again")
             # A store with gaps is never up to date.
             group = zarr.open_group(draft, mode="r+", zarr_format=2, use_consolidated=False)
-            group.attrs["content_key"] = "incomplete" if gaps else self.key
+            group.attrs["content_key"] = _INCOMPLETE if gaps else self.key
             zarr.consolidate_metadata(draft, zarr_format=2)
 
     def _stream(self, tiling: BoxTiling, path: Path) -> None:
@@ -89,6 +90,10 @@ class Store:
         arrays = {name: zarr.open_array(path / name, mode="r+", zarr_format=2) for name in template}
         for name, block, piece in tiling.pieces():
             arrays[name][(..., *block)] = piece
+
+
+def has_gaps(store: Path) -> bool:
+    return json.loads((store / ".zattrs").read_bytes())["content_key"] == _INCOMPLETE
 
 
 def in_the_way(path: Path, why: str = "was not written by saddlesweep") -> SaddlesweepError:

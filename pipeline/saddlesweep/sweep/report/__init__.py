@@ -38,7 +38,7 @@ class Report:
         from saddlesweep.sweep.report.sections import section
 
         page = jinja2.Template(self._page, autoescape=True).render(
-            key=self.key,
+            key="" if failures else self.key,
             config=self._study.text,
             sweeps={name: section(outputs) for name, outputs in self._sweeps.items()},
             failures=failures,
