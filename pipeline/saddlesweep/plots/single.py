@@ -24,7 +24,8 @@ def phase_diagram(
         require(boundaries, "boundaries", "curve")
         boundaries = boundaries.compute()
     panel = _panel("phase_diagram", theory, simulations, "phase", "status")
-    return _draw(ax, lambda ax: figures.phase_panel(panel, boundaries)(ax, panel))
+    # A search for the best place would look at every cell.
+    return _draw(ax, lambda ax: figures.phase_panel(panel, boundaries)(ax, panel), "lower right")
 
 
 def learning_curves(
@@ -120,7 +121,7 @@ def _refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]
             )
 
 
-def _draw(ax: Axes | None, draw: Callable[[Axes], Legend]) -> Axes:
+def _draw(ax: Axes | None, draw: Callable[[Axes], Legend], corner: str = "best") -> Axes:
     own = ax is None
     if ax is None:
         from matplotlib import pyplot
@@ -129,7 +130,9 @@ def _draw(ax: Axes | None, draw: Callable[[Axes], Legend]) -> Axes:
     if legend := draw(ax):
         # Beside a figure of our own; in a user's, there may be no room beside the axes.
         place: dict = (
-            {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False} if own else {}
+            {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+            if own
+            else {"loc": corner}
         )
         ax.legend(*sorted_entries(legend), fontsize="small", **place)
     return ax
