@@ -3,9 +3,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.stats import kstest
 
 from saddlesweep.models.one_layer_gan import recipe, sgda
 from saddlesweep.models.one_layer_gan.distances import gaussian_samples
+from saddlesweep.numerics.quick_normals import levels, quick_normals
 
 # φ and φ⁻¹
 ACTIVATIONS = {
@@ -106,3 +108,12 @@ def test_the_generators_projection_is_the_nearest_point_of_its_set():
     for point, ours in zip(w, projected, strict=True):
         assert slack(ours).min() > -1e-12
         np.testing.assert_allclose(ours.ravel(), nearest(point.ravel()), atol=1e-5)
+
+
+def test_the_latents_are_independent_standard_normals():
+    moments = [np.mean(np.abs(levels()) ** power) for power in (1, 2, 4)]
+    assert moments == pytest.approx([np.sqrt(2 / np.pi), 1, 3], rel=3e-4)
+    z = np.asarray(quick_normals(jax.random.key(0), (20_000, 2, 8))).reshape(-1, 16)
+    assert kstest(z.ravel(), "norm").pvalue > 1e-3
+    for power in (z, z**2):
+        assert np.abs(np.corrcoef(power.T) - np.eye(16)).max() < 5 / np.sqrt(len(z))

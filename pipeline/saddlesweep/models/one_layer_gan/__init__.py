@@ -18,7 +18,9 @@ FUNCTIONS = (fit_slope,)
 
 PARAMETERS = (
     Parameter("n", "real samples", "n", low=1, high=1e6, whole=True),
-    Parameter("distance", "‖Σ* − I‖ of the target", r"\|\Sigma^* - I\|_F", 0.75, low=0, high=0.99),
+    Parameter(
+        "distance", "distance of the target from I", r"\|\Sigma^* - I\|_F", 0.75, low=0, high=0.99
+    ),
     Parameter(
         "inner_steps", "ascent steps for each descent step", "K", 5, low=1, high=100, whole=True
     ),
@@ -63,10 +65,9 @@ def declare(settings: ModelSettings) -> Model:
     relu = settings.activation == "relu"
 
     def cost(rows: Table) -> tuple[float, Array]:
-        batches = recipe.outer_steps(rows["n"], rows["inner_steps"], relu) * (
-            rows["inner_steps"] + 1
-        )
-        return 0, 2.4e-6 * batches * rows["d"] + relu * 2e-3 * rows["d"] ** 3
+        n, d, inner_steps = rows["n"], rows["d"], rows["inner_steps"]
+        batches = recipe.outer_steps(n, inner_steps, relu) * (inner_steps + 1)
+        return 0, 1.2e-6 * batches * d + relu * 2e-3 * d**3
 
     def check(axes: Mapping[str, Array]) -> None:
         if relu and axes["d"].max() > _MAX_D_RELU:

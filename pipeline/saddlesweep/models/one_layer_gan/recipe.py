@@ -15,12 +15,12 @@ SPECTRUM = (0.3, 2.0)  # bounds the eigenvalues of (W + Wᵀ)/2
 
 
 def outer_steps(n: Array, inner_steps: Array, relu: bool) -> Array:
-    """Enough for the average to see about 19 fakes for each real sample.
+    """Enough for the average to see about 38 fakes for each real sample.
 
-    Their noise then adds about 3% to the error of maximum likelihood, at any n and `inner_steps`.
+    Their noise then adds 1 to 3% to the error of maximum likelihood, at any n and `inner_steps`.
     """
     unit = CHUNK / BURN_IN
-    steps = np.maximum(4000 if relu else 2000, n / (5 * inner_steps))
+    steps = np.maximum(4000 if relu else 2000, 0.4 * n / inner_steps)
     return (np.ceil(steps / unit) * unit).astype(int)
 
 

@@ -22,6 +22,7 @@ from saddlesweep.models.one_layer_gan.recipe import (
     SPECTRUM,
 )
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.quick_normals import quick_normals
 
 
 class Players(NamedTuple):
@@ -76,7 +77,7 @@ def advance(
 
         def latents(key: jax.Array) -> jax.Array:
             key = jax.random.fold_in(jax.random.wrap_key_data(key, impl="threefry2x32"), t)
-            return jax.random.normal(key, (inner_steps + 1, d, BATCH))
+            return quick_normals(key, (inner_steps + 1, d, BATCH))
 
         z = jax.vmap(latents, out_axes=1)(keys)
         players = outer_step(players, batches, z, rates / jnp.sqrt(1 + t / DECAY_STEPS), relu)
