@@ -22,10 +22,11 @@ sweeps:
 """
 
 
-@pytest.mark.parametrize("seconds", [4e-5, 10])
+@pytest.mark.parametrize("seconds", [1e-9, 10])
 def test_stores_hold_the_same_numbers_at_any_tiling_and_are_reused(tmp_path, seconds):
     first = carry_out(plan_for(tmp_path, STUDY.format(seconds=seconds, d=[5])))
-    assert len(first.tiles) > 10 if seconds < 1 else len(first.tiles) == 3
+    # Tiles of one point: the theory at beta_min = 2 serves both stores.
+    assert len(first.tiles) == (12 + 8 + 4 if seconds < 1 else 3)
     text = STUDY.format(seconds=seconds, d=[5, 40])
     grown = carry_out(plan_for(tmp_path, text), figures=seconds > 1)
     assert np.concatenate([tile.rows["d"] for tile in grown.tiles.values()]).tolist() == [40] * 12

@@ -67,7 +67,7 @@ def declare(settings: ModelSettings) -> Model:
         f"The global min-max and max-min at d = ∞. Each β is at least {limits.MIN_BETA:g}.",
         f"{__name__}.theory:solve",
         _THEORY,
-        lambda rows: (0, 1.5e-5),
+        lambda rows: (0, 1e-5),
         check=limits.check_theory,
     )
     exact = Method(

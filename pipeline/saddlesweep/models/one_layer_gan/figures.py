@@ -35,7 +35,7 @@ def draw(results: Results) -> Iterator[tuple[str, Figure]]:
     train = results["train"]
     varying = swept(train)
     x = "n" if "n" in varying or not varying else varying[0]
-    heading = f"Nested SGDA, {train.activation}: mean ± s.e. of {train.sizes['trial']} trials"
+    heading = f"Nested SGDA, {train.activation}: mean ± s.e. (trials: {train.sizes['trial']})"
     for page, name in [("errors", "cov_error"), ("total_variation", "tv")]:
         yield from facet_figures(page, heading, results, (x,), partial(_errors, name=name, x=x))
     yield from facet_figures("collapse", heading, results, ("n",), _collapse)
@@ -74,7 +74,7 @@ def _collapse(ax: Axes, panel: Results) -> Legend:
     legend: Legend = {}
     for runs, colour in _sizes(train):
         legend |= _trials(ax, runs, "cov_error", ratio.sel(d=runs.d).values.ravel(), colour)
-    ends = np.array([ratio.min() / 1.5, ratio.max() * 1.5])
+    ends = np.array([ratio.min() / 2, ratio.max() * 2])
     (line,) = ax.plot(ends, np.sqrt(ends), color="0.2", linewidth=1, gid="1")
     ax.set(xscale="log", xlabel="$d(d + 1)/n$", yscale="log", ylabel=_AXIS_LABELS["cov_error"])
     _thin_labels(ax, ends)
