@@ -8,7 +8,8 @@ import torch
 from benchmarks.timing import Row, on_one_core
 from saddlesweep import linear_gan
 from saddlesweep.models.linear_gan.draws import Draw
-from saddlesweep.models.linear_gan.quadratic import literal, train
+from saddlesweep.models.linear_gan.quadratic import literal
+from saddlesweep.models.linear_gan.training import loop
 
 D, ALPHA, R, ETA, LAM, TOL = 1000, 10, 0.5, 0.5, 8.0, 1e-9
 
@@ -26,12 +27,12 @@ def autograd_trial(seed: int, scale: float) -> int:
         scores = (real @ p).square().sum() - (noise @ p + latent * (u @ p)).square().sum()
         return torch.autograd.grad((scores / D - LAM * p @ p + u @ u) / 2, (u, p))
 
-    u, p = train.START * torch.from_numpy(rng.standard_normal((2, D))) / (D * a).sqrt()
+    u, p = loop.START * torch.from_numpy(rng.standard_normal((2, D))) / (D * a).sqrt()
     u = u * scale**0.5
     for step in range(100_000):
         s = a.sqrt() * u + y
-        rate_u = train.GENERATOR_STEP / ((1 + a * p @ p) * (1 + step / train.SLOWING_STEPS))
-        rate_p = train.DISCRIMINATOR_STEP / (scale + s @ s)
+        rate_u = loop.GENERATOR_STEP / ((1 + a * p @ p) * (1 + step / loop.SLOWING_STEPS))
+        rate_p = loop.DISCRIMINATOR_STEP / (scale + s @ s)
         grad_u, grad_p = gradients(u, p)
         if max(grad_u.norm() / u.norm(), grad_p.norm() / (scale * p.norm())) <= TOL:
             return step

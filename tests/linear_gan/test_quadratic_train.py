@@ -19,7 +19,7 @@ def twin(spectra, lam):
     return u @ u, abs(u @ teacher)
 
 
-def test_training_ends_at_the_exact_solution_of_its_data_or_at_the_twin():
+def test_training_ends_at_the_exact_solution_of_its_data_or_at_the_twin(monkeypatch):
     rng, d, ends = np.random.default_rng(0), 50, []
     for _ in range(60):
         n, eta = round(d * log_uniform(rng, 3, 100)), log_uniform(rng, 0.1, 1)
@@ -29,8 +29,10 @@ def test_training_ends_at_the_exact_solution_of_its_data_or_at_the_twin():
         lam = low + rng.uniform(0.1, 0.9) * (high - low)
         point = {"lam": [lam], "lam_gen": [log_uniform(rng, 0.1, 10)], "q_max": [np.inf]}
         point = {name: np.array(value) for name, value in point.items()}
-        with jax.enable_x64(True):
-            end = train.train_one(spectra, point, rng.normal(size=(2, d)) / d**0.5, 1e-9, 100_000)
+        monkeypatch.setattr(train, "whole_game", lambda draw, spectra=spectra: spectra)
+        sizes = {"alpha": n / d, "r": draw.n_fake / n, "d": d}
+        end = linear_gan.train(**sizes, **point, trials=1).squeeze()
+        end = {name: variable.item() for name, variable in end.items()}
 
         assert end["status"] == Status.solved
         best = {name: value[0] for name, value in finite_game.solve(spectra, **point).items()}

@@ -43,7 +43,7 @@ def top_eigenvalues(
         image = image - diagonal[:, depth - 1, None] * vector - norm[:, None] * previous
         norm = below[:, depth - 1] = np.linalg.norm(image, axis=1)
         exhausted = norm <= 1e-12 * size
-        for row in np.flatnonzero(waiting & (exhausted | (depth in _LADDER))):
+        for row in np.flatnonzero(waiting & (exhausted | (depth in _LADDER))).tolist():
             top[row] = ritz(row, depth)
             rise = 0 if exhausted[row] else top[row] - ritz(row, depth // 2)
             is_below = depth >= _LEAST_FOR_BELOW and top[row] + _MARGIN * rise <= threshold[row]

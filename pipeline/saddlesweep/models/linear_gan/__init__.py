@@ -70,8 +70,8 @@ def _check_data(axes: Mapping[str, Array]) -> None:
     numbers = sum(sample_counts(alpha, r, d)) * d
     if numbers > _MAX_DATA:
         raise InputError(
-            f"alpha = {alpha:g}, r = {r:g} and d = {d} give data matrices of {numbers:.3g} numbers; "
-            f"the limit is {_MAX_DATA:g}",
+            f"alpha = {alpha:g}, r = {r:g} and d = {d} give data matrices of {numbers:.3g} "
+            f"numbers; the limit is {_MAX_DATA:g}",
             "d",
         )
 

@@ -12,6 +12,7 @@ from saddlesweep.plots import style
 from saddlesweep.plots.curves import curves, line_colours, size_markers
 from saddlesweep.plots.panels import Legend, Results, choose_plane, facet_figures
 from saddlesweep.plots.phase_diagram import Outcome, PhaseStyle, phase_diagram
+from saddlesweep.plots.trajectories import trajectories
 
 PHASES = {
     "not_computed": PhaseStyle("white", "missing"),
@@ -24,6 +25,7 @@ PHASES = {
     "not_converged": PhaseStyle("#4d0000", "the solver could not tell"),
 }
 _LEARNED = 0.1
+_LEAST_NORM2, _LEAST_COS = 0.05, 0.4
 
 
 def draw(results: Results) -> Iterator[tuple[str, Figure]]:
@@ -31,12 +33,14 @@ def draw(results: Results) -> Iterator[tuple[str, Figure]]:
     if all((data.eta_fake == data.eta).all() for data in results.values()):
         results = {method: data.drop_vars("eta_fake") for method, data in results.items()}
     theory = results["theory"]
+    quadratic = theory.attrs["loss"] == "quadratic"
     x, y = plane = choose_plane(theory, ("alpha", "r"))
     simulations = [method for method in results if method != "theory"]
     colours, markers = line_colours(results, y), size_markers(results)
 
     def phases(ax: Axes, panel: Results) -> Legend:
-        return phase_diagram(ax, panel, x, y, PHASES, _solutions, simulations)
+        solutions = _solutions if quadratic else _solutions_with_noise
+        return phase_diagram(ax, panel, x, y, PHASES, solutions, simulations)
 
     def errors(ax: Axes, panel: Results) -> Legend:
         legend = curves(ax, panel, "eps", x, y, colours, markers)
@@ -47,12 +51,15 @@ def draw(results: Results) -> Iterator[tuple[str, Figure]]:
             style.note(ax, "no solution on any of these curves")
         return legend
 
-    loss = f"{theory.attrs['loss']} loss"
+    loss = f"{theory.attrs['loss']} loss".replace("$", r"\$")
     yield from facet_figures("phase_diagram", f"Phases, {loss}", results, plane, phases)
     title = f"Learning curves, {loss}. Lines: theory, where the game has a solution"
     yield from facet_figures("learning_curves", title, results, plane, errors)
-    if figure := paper_figure(results):
+    if quadratic and (figure := paper_figure(results)):
         yield "paper_figure_1", figure
+    if "train" in results and "step" in results["train"].dims:
+        title = f"Training with {results['train'].optimizer}, {loss}"
+        yield "trajectories", trajectories(results["train"], title)
 
 
 def _solutions(simulation: xr.Dataset) -> list[Outcome]:
@@ -60,4 +67,15 @@ def _solutions(simulation: xr.Dataset) -> list[Outcome]:
     return [
         Outcome(f"solved, overlap ≥ {_LEARNED}", style.BLUE, learned),
         Outcome(f"solved, overlap < {_LEARNED}", "white", ~learned),
+    ]
+
+
+def _solutions_with_noise(simulation: xr.Dataset) -> list[Outcome]:
+    """A long generator that points anywhere has some overlap at finite d, so go by its angle."""
+    norm2 = simulation.norm2_mean
+    grown, aligned = norm2 >= _LEAST_NORM2, simulation.overlap_mean >= _LEAST_COS * norm2**0.5
+    return [
+        Outcome(f"solved, cos ≥ {_LEAST_COS}", style.BLUE, grown & aligned),
+        Outcome(f"solved, cos < {_LEAST_COS}", "#7b3294", grown & ~aligned),
+        Outcome(f"solved, norm2 < {_LEAST_NORM2}", "white", ~grown),
     ]

@@ -40,7 +40,7 @@ def _batch_size(value: Any) -> int | str:
 class ModelSettings(Settings):
     # Stores hold its name, which an edit of its file leaves alone.
     loss: Annotated[Loss, PlainValidator(_loss), PlainSerializer(lambda loss: loss.name)] = Field(
-        "quadratic",  # type: ignore[assignment]
+        "quadratic",
         validate_default=True,
         description="`quadratic`, `vanilla`, `logcosh`, `file.py:name`, or in Python a `Loss`",
     )

@@ -1,4 +1,4 @@
-"""What a loss looks like: its scales, the bounds of ψ″, and any flaw that the theory cannot take."""
+"""A loss's scales, the bounds of its ψ″, and any flaw that the theory cannot take."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -31,6 +31,7 @@ class Shape(NamedTuple):
     width: float  # the size of the scores at which ψ″ changes
     reach: float  # beyond it the formula overflows, and ψ″ has long been constant
     tilted: float  # 1 if ψ′(0) ≠ 0, else 0
+    wavy: float  # 1 if ψ″ changes its sign or turns more than once, else 0
 
 
 def shapes(channel: Channel, rows: Table, count: int) -> Table:
@@ -78,7 +79,9 @@ def _inspect(tabulate: Tabulate) -> Shape:
     change[change < 1e-10 * bend] = 0
     width = np.exp(np.average(np.log(np.abs(u[1:])), weights=change)) if change.any() else 1.0
     slope = tabulate(np.array([NEAR_ZERO]))[1, 0]
-    return Shape(top, bottom, bend or 1.0, width, reach, float(abs(slope) > 1e-14 * bend * width))
+    tilted = abs(slope) > 1e-14 * bend * width
+    wavy = top * bottom < 0 or change.sum() > 2.01 * (top - bottom)
+    return Shape(top, bottom, bend or 1.0, width, reach, float(tilted), float(wavy))
 
 
 def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:
@@ -91,9 +94,10 @@ def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:
     reach = abs(first) / 4
     inside = np.abs(_SCORES) <= reach
     u, table = _SCORES[inside], table[:, inside]
-    if reach > 10:
-        size = np.abs(table[2]).max()
-        if all(np.ptp(table[2, side * u > reach / 2]) <= 1e-12 * size for side in (-1, 1)):
+    # The loss has bent, and then run straight (or as a parabola) for a long way.
+    if (np.abs(u) > reach / 2).any():
+        drift = max(np.ptp(table[2, side * u > reach / 2]) for side in (-1, 1))
+        if drift < 1e-12 * np.ptp(table[2]):
             return u, table, reach
     raise InputError(
         f"or one of its first two derivatives is NaN or infinite at u = {_place(first)}. They must "
@@ -129,8 +133,10 @@ def _extremes(tabulate: Tabulate, u: Array, table: Array) -> tuple[float, float]
         raise InputError(f"has an unbounded second derivative at u = {place}. {_SMOOTH_IT}")
     # A cell is now so short that only a jump stands out from its neighbours and from rounding.
     sizes = np.abs(table).max(axis=2)
-    rounding = 1e-9 * (sizes[order, rows[:-2]] + max(peaks))
-    jumps = rough.max(axis=1) > np.maximum(100 * np.quantile(rough, 0.9, axis=1), 10 * rounding)
+    rounding = 1e-8 * (sizes[order, rows[:-2]] + max(peaks))
+    # A jump of one derivative also leaves a trace in the one below it.
+    traces = np.vstack([sizes[1:], 0 * sizes[:1]])[order, rows[:-2]] * (high - low)[:-2]
+    jumps = rough.max(axis=1) > 100 * np.quantile(rough, 0.9, axis=1) + rounding + traces
     if jumps.any():
         row = jumps.argmax()
         flaw = ("a jump", "a kink", "a jump in its second derivative")[order[row]]

@@ -132,17 +132,22 @@ def _newton(points: Points, state: Table, tol: float) -> tuple[Table, Array, Arr
     # A suffix _t marks a derivative by log t, and _c one by log(1 − cos²).
     kappa_t, kappa_fake_t = -eta / t, -eta_fake / t
 
+    # Held at a fixed y, a curve with a generator would fold where η̃ ≫ η. This holds s² instead,
+    # as far as the loss is quadratic.
+    damping = fits(state["branch"]) * kappa_fake_t * points.fake.shape["bottom"][row].clip(max=0)
+    y, log_y_t = y * (1 + damping), -damping / (1 + damping)
     fake = points.fake.averages(row, y, t, tol)
     pull = -alpha_fake * fake.gamma / points.lam_gen[row]
     fitting = fits(state["branch"]) & (pull * y > eta_fake)
     q = np.where(fitting, 1 / pull, y / eta_fake)
-    log_q_t = np.where(fitting, -fake.gamma_kappa * kappa_fake_t / fake.gamma, 0)
+    gamma_fake_t = fake.gamma_kappa * kappa_fake_t + fake.gamma_variance * log_y_t
+    log_q_t = np.where(fitting, -gamma_fake_t / fake.gamma, log_y_t)
     real = points.real.averages(row, q * (cos2 + eta), t, tol)
     log_variance_c = -sin2 / (cos2 + eta)
 
     noise = alpha * eta * real.g + alpha_fake * eta_fake * fake.g + 1e-300
     noise_t = alpha * eta * (real.g_kappa * kappa_t + real.g_variance * log_q_t)
-    noise_t += alpha_fake * eta_fake * fake.g_kappa * kappa_fake_t
+    noise_t += alpha_fake * eta_fake * (fake.g_kappa * kappa_fake_t + fake.g_variance * log_y_t)
     b = np.log(noise / (t * t * q)) - log_sin2
     b_t = -np.abs(noise_t / noise - 2 - log_q_t) - 1e-12
     b_c = alpha * eta * real.g_variance * log_variance_c / noise - 1

@@ -63,7 +63,11 @@ def averages(channel: Channel, shape: Table, variance: Array, kappa: Array, tol:
     span = np.arcsinh(_DEVIATIONS * sigma / stretch)
     passes = np.ceil((0.9 + 0.3 * span) * max(1, -np.log10(tol) / 4.5))
     params = loss_parameters(shape).values()
-    columns = np.stack([passes, sigma, kappa, stretch, shape["reach"], *params])
+    # If φ̃ = φ the channels differ by a sign, and can share their compiled code.
+    mirrored = channel.fake and channel.loss.phi_fake is None
+    kernel = partial(_averages, channel._replace(fake=channel.fake and not mirrored))
+    sign = np.full(sigma.size, -1.0 if mirrored else 1.0)
+    columns = np.stack([passes, sigma, kappa, stretch, shape["reach"], sign, *params])
 
     result = np.full((len(Averages._fields), sigma.size), np.inf)
     rows = np.arange(sigma.size)
@@ -71,7 +75,7 @@ def averages(channel: Channel, shape: Table, variance: Array, kappa: Array, tol:
         # A block takes as many passes as its longest row.
         rows = rows[np.argsort(columns[0, rows].astype(np.int16), kind="stable")]
         before = Averages(*result).error[rows]
-        found = in_blocks(partial(_averages, channel), columns[:, rows], _ROWS)
+        found = in_blocks(kernel, columns[:, rows], _ROWS)
         result[:, rows] = found
         error = Averages(*found).error
         rounding = (error < _ROUNDING) & (error > before / 4)
@@ -115,12 +119,13 @@ def _continue(derivatives: Any, beyond: Any) -> tuple[Any, Any, Any]:
 
 @partial(jax.jit, static_argnums=0)
 def _averages(channel: Channel, columns: jax.Array) -> jax.Array:
-    passes, sigma, kappa, stretch, reach, *values = columns
+    passes, sigma, kappa, stretch, reach, sign, *values = columns
     params = dict(zip(channel.parameters, values, strict=True))
 
     def derivatives(u: jax.Array) -> tuple[jax.Array, jax.Array]:
         inside = jnp.clip(jnp.where(u == 0, NEAR_ZERO, u), -reach, reach)
-        return _continue(channel.derivatives(inside, params), u - inside)[1:]
+        _, slope, bend = _continue(channel.derivatives(inside, params), u - inside)
+        return sign * slope, sign * bend
 
     low, high = jnp.arcsinh(_ends(derivatives, sigma, kappa, stretch) / stretch)
     step = (high - low) / (PASS * passes)
@@ -133,9 +138,9 @@ def _averages(channel: Channel, columns: jax.Array) -> jax.Array:
         density = _normal(jnp, z) * length * jnp.where(index < passes, step / sigma, 0)
         weight, bent, spread = density * (1 - kappa * bend), density * bend, (z * z - 1) / 2
         squared, drift = weight * slope * slope, z * slope
-        terms = (bent, bent * spread, bent * drift, squared, squared * spread, bent * slope * slope)
-        terms += (weight, weight * spread, weight * drift)
-        return tuple(total + sum(term) for total, term in zip(sums, terms, strict=True))
+        terms = [bent, bent * spread, bent * drift, squared, squared * spread, bent * slope * slope]
+        terms += [weight, weight * spread, weight * drift]
+        return tuple(total + jnp.ones(PASS) @ term for total, term in zip(sums, terms, strict=True))
 
     sums = jax.lax.fori_loop(0, passes.max().astype(int), add, (jnp.zeros_like(sigma),) * 9)
     gamma, gamma_variance, gamma_kappa, g, g_variance, g_kappa, mass, spread, drift = sums

@@ -9,9 +9,12 @@ from saddlesweep.models.linear_gan.general.curves import FINE, ROUGH, Points, de
 from saddlesweep.numerics.arrays import Array, Table, join, put, take
 from saddlesweep.numerics.brackets import false_position
 
-# The fake fields' deviation at which each curve is sampled, in decades of the loss's width. Far
-# from that width a loss is a power of u, and a curve has no features.
-_DECADES = np.array([-6, -2.5, -1.4, -0.8, -0.4, -0.1, 0.2, 0.5, 0.9, 1.5, 3])
+# A curve is sampled evenly in log y where either channel's fields are about as large as the loss's
+# width, and more finely for a wavy loss. Far from there a loss is a power of u, with no features.
+_SPACING, _WAVY_SPACING = 1.6, 0.3
+_MARGINS = (-3.2, 4.0)
+_FAR_BELOW, _FAR_ABOVE = np.array([-24, -8, -3]), np.array([3, 9])
+_FINEST = 0.2
 _EXTENSION = 2 * np.log(1e3)
 _FARTHEST = (-2 * np.log(1e25), 2 * np.log(1e8))
 _REFINEMENTS = 24
@@ -49,9 +52,9 @@ def search(points: Points) -> Found:
         above = _miss(points, samples, sphere) > 0
         left = np.flatnonzero(~last[:-1] & (above[:-1] != above[1:]))
         crossings.append(left[~failed[samples["row"][left]]])
-    sphere = np.repeat([False, True], [each.size for each in crossings])
+    on_sphere = np.repeat([False, True], [each.size for each in crossings])
     left = np.concatenate(crossings)
-    roots, lost = _roots(points, take(samples, left), take(samples, left + 1), sphere)
+    roots, lost = _roots(points, take(samples, left), take(samples, left + 1), on_sphere)
     failed[lost] = True
     return Found(roots, failed, runs_away)
 
@@ -74,8 +77,9 @@ def _sample(points: Points) -> Table:
     possible = np.ones((points.count, 4), dtype=bool)
     possible[:, [curves.SIGNAL, curves.NOISE]] &= points.fake.shape["bottom"][:, None] < 0
     possible[:, [curves.SIGNAL, curves.DETECTED]] &= points.real.shape["top"][:, None] > 0
-    row, branch = (each.repeat(_DECADES.size) for each in np.nonzero(possible))
-    log_y = _centre(points)[row] + 2 * np.log(10) * np.resize(_DECADES, row.size)
+    row, branch = np.nonzero(possible)
+    curve, log_y = _lattice(points, row)
+    row, branch = row[curve], branch[curve]
 
     idle = ~fits(branch)
     without = _settled(points, curves.guess(points, row[idle], branch[idle], log_y[idle]))
@@ -85,6 +89,21 @@ def _sample(points: Points) -> Table:
         return without
     fellows["branch"] = fellows["branch"] - 2
     return _in_order(join([without, _settled(points, fellows)]))
+
+
+def _lattice(points: Points, row: Array) -> tuple[Array, Array]:
+    """For curves on the points `row`: the curve of each sample, and its log y."""
+    real, fake = points.sides
+    # cos² is anywhere from 0 to 1.
+    centres = [np.log(real.shape["width"] ** 2 * fake.eta / (real.eta + x)) for x in (0, 1)]
+    low, high = (f([*centres, _centre(points)], axis=0)[row] for f in (np.min, np.max))
+    low, high = low + _MARGINS[0], high + _MARGINS[1]
+    spacing = np.where(real.shape["wavy"] + fake.shape["wavy"], _WAVY_SPACING, _SPACING)[row]
+    cells = np.rint((high - low) / spacing)[:, None]
+    steps = np.arange(cells.max() + 1)
+    even = np.where(steps <= cells, low[:, None] + (high - low)[:, None] * steps / cells, np.nan)
+    log_y = np.hstack([low[:, None] + _FAR_BELOW, even, high[:, None] + _FAR_ABOVE])
+    return np.nonzero(~np.isnan(log_y))[0], log_y[~np.isnan(log_y)]
 
 
 def _centre(points: Points) -> Array:
@@ -140,6 +159,14 @@ def _wanted(points: Points, samples: Table) -> Table:
     turn = inner[turns]
     sources += [turn, turn]
     places += [(log_y[turn] + log_y[turn + side]) / 2 for side in (-1, 1)]
+
+    # A curve has a corner where t reaches its end, and may dip below the ridge just before.
+    high = _miss(points, samples, False) > 0
+    corner = np.diff(samples["held"]) & high[:-1] & high[1:] & (np.diff(log_y) > _FINEST)
+    cell = np.flatnonzero(corner & ~last[:-1])
+    cell = cell[~np.isin(cell, [turn - 1, turn])]
+    sources.append(cell)
+    places.append((log_y[cell] + log_y[cell + 1]) / 2)
 
     source = np.concatenate(sources)
     if not source.size:

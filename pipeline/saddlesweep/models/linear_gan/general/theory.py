@@ -66,20 +66,17 @@ def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
     row, value = roots["row"], roots["value"]
     allowed = roots["q"] <= points.q_max[row]
     zero = np.full(points.count, NEAR_ZERO)
-    at_zero = sum(
-        side.samples * side.channel.tabulate(zero, loss_parameters(side.shape))[0]
-        for side in points.sides
-    )
+    at_zero, rounding = np.zeros((2, points.count))
+    for channel, shape, samples, _ in points.sides:
+        at_zero += samples * channel.tabulate(zero, loss_parameters(shape))[0]
+        # Near u = 0 a loss may have lost its digits to terms of the size of its curved part.
+        rounding += 1e-14 * samples * shape["bend"] * shape["width"] ** 2
     against_nothing = np.where(runs_away[DETECTED], np.inf, at_zero)
     idle = ~fits(roots["branch"])
     np.maximum.at(against_nothing, row[idle & allowed], value[idle & allowed])
 
     against_own = at_zero[row] + points.lam_gen[row] * roots["norm2"] / 2
     rival = np.where(idle, against_nothing[row], against_own)
-    # Near u = 0 a loss may have lost its digits to terms of the size of its curved part.
-    rounding = 1e-14 * sum(
-        s.samples * s.shape["bend"] * s.shape["width"] ** 2 for s in points.sides
-    )
     slack = (SLACK + 10 * roots["residual"]) * roots["value_size"] + rounding[row]
     return allowed & (value >= rival - slack) & ~runs_away[TRIVIAL, row]
 

@@ -62,7 +62,7 @@ def over_lanes(function: Callable[..., Any], lanes: Lane, *states: Any) -> Any:
     if lanes.data["teacher"].ndim > 1:
         return jax.vmap(over_points, (Lane(0, None, 0), *[0] * len(states)))(lanes, *states)  # type: ignore[arg-type]
     # A lone draw has no axis of its own: the CPU's batched products are slower, and would copy it.
-    point, *states = jax.tree.map(lambda x: x[0], (lanes.point, *states))  # type: ignore[assignment]
+    point, *states = jax.tree.map(lambda x: x[0], (lanes.point, *states))
     return jax.tree.map(lambda x: x[None], over_points(lanes._replace(point=point), *states))
 
 

@@ -20,6 +20,7 @@ from saddlesweep.numerics.optimisers import Pair
 
 # Up to a few points, a pass is bound by memory and costs what one point does.
 _CPU_LANES = (1, 4, 16)
+_SMALL = 2**22  # numbers in a matrix
 _ALIGNMENT = 64  # bytes; JAX takes such an array without a copy
 
 
@@ -41,9 +42,9 @@ class OnData(NamedTuple):
     def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
         real, noise = (_padded(int(n), draw.d, layout, dtype) for n in (draw.n, draw.n_fake))
         drawn = literal.draw_data(draw, _flat(real), _flat(noise))
-        latent = np.zeros(noise.shape[:2], dtype)
+        latent: Array = np.zeros(noise.shape[:2], dtype)
         latent.flat[: drawn.latent.size] = drawn.latent
-        teacher = drawn.teacher.astype(dtype)
+        teacher: Array = drawn.teacher.astype(dtype)
         return {"teacher": teacher, "real": real, "noise": noise, "latent": latent}
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
@@ -145,9 +146,13 @@ def _padded(n: int, d: int, layout: Layout, dtype: type) -> Array:
         shape = (1, -(-n // grain) * grain, d)
     else:
         rows = int(np.clip(layout.block_bytes // (d * itemsize) // 16 * 16, 32, 256))
-        shape = (4 ** max(1, int(np.ceil(np.log(n / rows) / np.log(4) + 1e-9))), rows, d)
+        # Few shapes while compiling takes longer than training, and less address space after that.
+        blocks, growth = 4, 4 if n * d < _SMALL else 2
+        while blocks * rows < n:
+            blocks *= growth
+        shape = (blocks, rows, d)
     size = int(np.prod(shape))
-    spare = np.zeros(size + _ALIGNMENT, dtype)
+    spare: Array = np.zeros(size + _ALIGNMENT, dtype)
     first = -spare.ctypes.data % _ALIGNMENT // itemsize
     return spare[first : first + size].reshape(shape)
 

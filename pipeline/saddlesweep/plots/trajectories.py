@@ -1,0 +1,70 @@
+"""Observables during training: a column for each of a few points, and a line for each trial."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from saddlesweep.plots import style
+from saddlesweep.plots.panels import Legend, add_legend, parameters, spread
+
+PREFIX = "trajectory_"
+_MAX_POINTS, _MAX_TRIALS = 4, 16
+
+
+def trajectories(training: xr.Dataset, title: str) -> Figure:
+    """At the largest d. `training` has variables `trajectory_*` along `step`."""
+    names = sorted(
+        str(name).removeprefix(PREFIX) for name in training if str(name).startswith(PREFIX)
+    )
+    training = training.isel(d=-1, trial=slice(_MAX_TRIALS))
+    sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
+    count = math.prod(sizes.values())
+    chosen = spread(range(count), _MAX_POINTS)
+    varying = [name for name in sizes if sizes[name] > 1]
+
+    def label(point: xr.Dataset, shown: list) -> str:
+        return ",  ".join(style.value_label(point[name], point[name].item()) for name in shown)
+
+    figure = Figure(figsize=(3.2 * len(chosen) + 4, 2.1 * len(names) + 1.3), layout="constrained")
+    axes = figure.subplots(len(names), len(chosen), sharex="col", squeeze=False)
+    legend: Legend = {}
+    for column, index in zip(axes.T, chosen, strict=True):
+        place = np.unravel_index(index, tuple(sizes.values()))
+        point = training.isel(dict(zip(sizes, place, strict=True))).load()
+        for ax, name in zip(column, names, strict=True):
+            legend |= _lines(ax, point, name)
+        column[0].set_title(label(point, varying), fontsize="medium")
+        column[-1].set(xlabel="step", xscale="symlog", xlim=(0, max(10, point.steps.max().item())))
+    for ax, name in zip(axes[:, 0], names, strict=True):
+        ax.set_ylabel(name)
+    fixed = label(
+        point,
+        [name for name in (*parameters(point), "d") if not set(training[name].dims) & {*varying}],
+    )
+    selection = [f"({len(chosen)} of {count} points)"] * (count > len(chosen))
+    figure.suptitle("\n".join([title, fixed, *selection]))
+    add_legend(figure, legend)
+    return figure
+
+
+def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
+    legend: Legend = {}
+    meanings = dict(zip(point.status.flag_values, point.status.flag_meanings.split(), strict=True))
+    paths = point[PREFIX + name].transpose("trial", "step").values
+    for path, code in zip(paths, point.status.values, strict=True):
+        colour = style.LINE_COLOURS[(code - 1) % len(style.LINE_COLOURS)]
+        ax.plot(point.step, path, color=colour, linewidth=1, alpha=0.8)
+        legend[meanings[code]] = Line2D([], [], color=colour, gid=f"0 {code:03}")
+    theory = point.get(f"theory_{name}")
+    if theory is not None and theory.notnull():
+        look: style.Look = {"color": "black", "linestyle": "--", "linewidth": 1}
+        ax.axhline(theory.item(), **look)
+        legend[r"theory, $d = \infty$"] = Line2D([], [], gid="1", **look)
+    # A run that blows up would flatten all the others.
+    if np.nanmax(paths) > 1e3 * max(np.nanmax(paths[:, 0]), 1):
+        ax.set_yscale("log")
+    return legend
