@@ -11,6 +11,7 @@ from saddlesweep.drawing import style
 from saddlesweep.drawing.curves import curves, line_colours, size_markers
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
 from saddlesweep.drawing.phase_diagram import Outcome, PhaseStyle, draw_boundaries, phase_diagram
+from saddlesweep.drawing.trajectories import trajectories
 from saddlesweep.grids import choose_plane
 from saddlesweep.models.linear_gan.paper_figure import paper_figures
 
@@ -26,6 +27,7 @@ PHASES = {
     "not_converged": PhaseStyle("#4d0000", "the solver could not tell"),
 }
 _LEARNED = 0.1
+_LEAST_NORM2, _LEAST_COS = 0.05, 0.4
 
 
 def draw(results: Results, boundaries: xr.Dataset | None = None) -> Iterator[tuple[str, Figure]]:
@@ -37,6 +39,9 @@ def draw(results: Results, boundaries: xr.Dataset | None = None) -> Iterator[tup
     yield from facet_figures("learning_curves", title, results, plane, errors)
     if results["theory"].attrs["loss"] == "quadratic":
         yield from paper_figures(results)
+    if "train" in results and "step" in results["train"].dims:
+        title = f"Training with {results['train'].optimizer}, {loss}"
+        yield "trajectories", trajectories(results["train"], title)
 
 
 def without_plain_eta_fake(results: Results) -> Results:
@@ -57,9 +62,10 @@ def phase_panel(
 ) -> Callable[[Axes, Results], Legend]:
     x, y = plane_of(results)
     simulations = [method for method in results if method != "theory"]
+    solutions = _solutions if results["theory"].attrs["loss"] == "quadratic" else _solutions_with_noise
 
     def draw_one(ax: Axes, panel: Results) -> Legend:
-        legend = phase_diagram(ax, panel, x, y, PHASES, _solutions, simulations)
+        legend = phase_diagram(ax, panel, x, y, PHASES, solutions, simulations)
         if boundaries is not None and "theory" in panel:
             legend |= draw_boundaries(ax, boundaries, panel["theory"], x, y)
         return legend
@@ -88,4 +94,15 @@ def _solutions(simulation: xr.Dataset) -> list[Outcome]:
     return [
         Outcome(f"solved, overlap ≥ {_LEARNED}", style.BLUE, learned),
         Outcome(f"solved, overlap < {_LEARNED}", "white", ~learned),
+    ]
+
+
+def _solutions_with_noise(simulation: xr.Dataset) -> list[Outcome]:
+    """A long generator that points anywhere has some overlap at finite d, so go by its angle."""
+    norm2 = simulation.norm2_mean
+    grown, aligned = norm2 >= _LEAST_NORM2, simulation.overlap_mean >= _LEAST_COS * norm2**0.5
+    return [
+        Outcome(f"solved, cos ≥ {_LEAST_COS}", style.BLUE, grown & aligned),
+        Outcome(f"solved, cos < {_LEAST_COS}", "#7b3294", grown & ~aligned),
+        Outcome(f"solved, norm2 < {_LEAST_NORM2}", "white", ~grown),
     ]
