@@ -1,4 +1,4 @@
-# The default study. docs/reference.md lists every key.
+# The default study. docs/config.md lists the keys.
 seed: 0
 results: results
 

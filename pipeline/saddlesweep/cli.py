@@ -73,8 +73,18 @@ def run(arguments: argparse.Namespace) -> None:
     """Compute what a study is missing, and draw it."""
     from snakemake import cli
 
-    # Snakemake's parser knows which words belong to an option, so CONFIG may stand anywhere.
-    files = sorted(cli.get_argument_parser().parse_args(arguments.rest).targets or ())
+    # CONFIG may stand anywhere. Snakemake's parser knows which words belong to an option, but an
+    # option that takes a list would also swallow a config after its values.
+    words = arguments.rest
+    last = (
+        words[-1:]
+        if len(words) > 1
+        and not words[-2].startswith("-")
+        and words[-1].endswith((".yaml", ".yml"))
+        else []
+    )
+    targets = cli.get_argument_parser().parse_args(words[: len(words) - len(last)]).targets or ()
+    files = sorted({*targets, *last})
     hand_over(files, arguments.set)
     options = [word for word in arguments.rest if word not in files]
     cli.main(["--snakefile", str((BUNDLED / "Snakefile").resolve()), *options])
@@ -117,8 +127,12 @@ def export(arguments: argparse.Namespace) -> None:
     """Write a sweep as one NetCDF file, or as tidy CSV files."""
     from saddlesweep.analysis import to_csv, to_netcdf
 
-    if arguments.to.suffix == ".nc":
+    if arguments.to.suffix.lower() == ".nc":
         print(to_netcdf(arguments.sweep, arguments.to))
+    elif arguments.to.suffix and not arguments.to.is_dir():
+        raise SaddlesweepError(
+            f"{arguments.to}: give a .nc file, or a folder for the several CSV files"
+        )
     else:
         print(*to_csv(arguments.sweep, arguments.to), sep="\n")
 
@@ -126,4 +140,7 @@ def export(arguments: argparse.Namespace) -> None:
 def _study(arguments: argparse.Namespace) -> "Study":
     from saddlesweep.sweep.config import load_study
 
+    others = [] if Path(DEFAULT_CONFIG).exists() else sorted(Path().glob("*.y*ml"))
+    if others and not arguments.config:
+        raise SaddlesweepError(f"name the study's file, such as {others[0]}")
     return load_study(config_path([arguments.config] if arguments.config else []), arguments.set)

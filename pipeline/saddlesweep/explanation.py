@@ -90,7 +90,7 @@ def _why(phase: Phase, point: dict[str, float], result: dict) -> str:
         side = "above" if outlier > lam else "not above"
         facts.append(f"the teacher's direction is an outlier at {outlier:.6g}, {side} lam")
         if phase == Phase.no_learning and outlier > lam:
-            facts.append(f"q_max = {q_max:g} is too small for a generator to be worth its ridge")
+            facts.append(f"q_max = {q_max:g} is too small to make learning pay")
     return ";\n".join(facts) + "."
 
 

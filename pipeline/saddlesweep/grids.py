@@ -1,6 +1,6 @@
 """Reading our Datasets: their parameters, their flags, and what they must hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -39,12 +39,36 @@ def choose_plane(dataset: xr.Dataset, preferred: tuple[str, ...]) -> tuple[str, 
     def rank(name: str) -> tuple[bool, bool, int]:
         return dataset[name].size > 1, name in preferred, dataset[name].size
 
-    finite = [n for n in parameters(dataset) if n in dataset.dims and np.isfinite(dataset[n]).all()]
+    # An axis such as [1, ∞] is better shown as panels.
+    counts = {
+        n: np.isfinite(dataset[n].values).sum() for n in parameters(dataset) if n in dataset.dims
+    }
+    finite = [n for n, count in counts.items() if count >= min(dataset[n].size, 3)]
     x, y = sorted(dict.fromkeys([*preferred, *finite]), key=rank, reverse=True)[:2]
     if (y, x) == preferred:
         x, y = preferred
     # The first axis carries the curves, so it must not be the one with a handful of values.
     return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
+
+
+def showable(
+    results: Mapping[str, xr.Dataset], plane: tuple[str, ...]
+) -> tuple[dict[str, xr.Dataset], list[tuple[str, float]]]:
+    """Without the values that have no place on the theory's axes (∞, 0 in a log); and those."""
+    kept = dict(results)
+    left_out: set[tuple[str, float]] = set()
+    for name in plane:
+        grid = np.atleast_1d(results["theory"][name])
+        floor = 0 if is_logarithmic(grid[np.isfinite(grid)]) else -np.inf
+        for method, dataset in list(kept.items()):
+            values = dataset[name].values
+            fits = np.isfinite(values) & (values > floor)
+            left_out.update((name, value) for value in values[~fits].tolist())
+            if not fits.any():
+                del kept[method]
+            elif not fits.all():
+                kept[method] = dataset.isel({dataset[name].dims[0]: fits})
+    return kept, sorted(left_out)
 
 
 def swept(dataset: xr.Dataset) -> list[str]:

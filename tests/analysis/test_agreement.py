@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from saddlesweep import analysis, linear_gan
+from saddlesweep import InputError, analysis, linear_gan
 from support import names
 
 POINT = {"alpha": 10, "r": 0.5, "eta": 0.5}
@@ -51,10 +51,25 @@ def test_unsolved_trials_are_not_taken_for_agreement(exact):
 
 
 def test_z_scores_of_independent_points_are_standard(exact):
-    rng, d = np.random.default_rng(0), exact.d
-    base = exact.sel(lam=8, drop=True).drop_vars("truncation_error")
-    noise = xr.DataArray(rng.standard_normal((4000, 2)), dims=("copy", "d"))
-    base = base.isel(d=[0, 1])
-    means = base.theory_eps + 3 / np.sqrt(d[:2]) + base.eps_sem * noise
-    z = analysis.compare(base.assign(eps_mean=means)).z_limit
+    base = (
+        exact.sel(lam=8, drop=True).isel(d=[0, 1])[["status", "theory_eps"]].expand_dims(copy=4000)
+    )
+    noise = xr.DataArray(
+        np.random.default_rng(0).standard_normal((4000, 2, 40)), dims=base.status.dims
+    )
+    z = analysis.compare(base.assign(eps=base.theory_eps + (3 + noise) / np.sqrt(base.d))).z_limit
     assert (z.mean().item(), z.std().item()) == pytest.approx((0, 1), abs=0.06)
+
+
+def test_a_selection_of_the_trials_is_compared_by_itself(exact):
+    fewer = linear_gan.exact(**POINT, lam=exact.lam, d=exact.d, trials=10)
+    xr.testing.assert_identical(
+        analysis.compare(exact.isel(trial=slice(10))), analysis.compare(fewer)
+    )
+
+
+def test_a_branch_is_judged_by_its_own_status():
+    exact = linear_gan.exact(alpha=100, r=0.25, d=[10**4, 10**6], stationary=True)
+    assert names(analysis.compare(exact.sel(branch="noise"), "branch_eps_norm").verdict) == "agrees"
+    with pytest.raises(InputError, match="choose a branch"):
+        analysis.compare(exact, "branch_eps_norm")

@@ -82,7 +82,7 @@ def test_another_models_phases():
         (analysis.phase_boundaries, lambda: linear_gan.theory(alpha=9, r=1), "swept parameter"),
         (analysis.best_ratio, lambda: linear_gan.theory(alpha=9, r=1), "several values of r"),
         (analysis.best_ratio, lambda: linear_gan.theory(alpha=9, r=[1, 2]).eps, "not a DataArray"),
-        (analysis.compare, lambda: linear_gan.theory(alpha=9, r=1), "needs eps_mean"),
+        (analysis.compare, lambda: linear_gan.theory(alpha=9, r=1), "needs status"),
         (
             analysis.learning_exponent,
             lambda: linear_gan.theory(alpha=9, r=1).eps,

@@ -39,6 +39,31 @@ def test_panels_hold_their_own_theory_and_simulations():
     assert bars.lines[2][0].get_segments()[0].tolist() == [[100, mean - sem], [100, mean + sem]]
 
 
+def test_a_simulation_between_the_theorys_lines_gets_the_nearest_and_its_own_dash():
+    exact = linear_gan.exact(alpha=100, r=1.45, d=100, trials=2)
+    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}))["learning_curves"]
+    assert {"$r = 1.45$", "$r = 1.5$", "theory at a simulated point"} < {*legend(figure)}
+    assert 12 in [len(line.get_xdata()) for line in figure.axes[0].lines]
+
+
+def test_values_with_no_place_on_an_axis_are_named():
+    point = {"alpha": 10, "r": 0.5, "q_max": [0.01, 0.1, 1, float("inf")]}
+    theory = linear_gan.theory(**point, lam={"log": [0.1, 100], "num": 10})
+    exact = linear_gan.exact(**point, lam=[0, 1], d=50, trials=1)
+    figure = dict(draw({"theory": theory, "exact": exact}))["phase_diagram"]
+    assert len(figure.axes) == 1
+    assert r"off the axes: $\lambda = 0$, $q_\mathrm{max} = \infty$" in figure.get_suptitle()
+
+
+def test_missing_trials_are_not_drawn_as_an_outcome():
+    exact = linear_gan.exact(alpha=10, r=0.5, d=50, trials=2)
+    exact.status.values[..., 0] = 0
+    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}))["phase_diagram"]
+    assert [label for label in legend(figure) if "exact" in label] == [
+        "exact, $d = 50$: trials missing"
+    ]
+
+
 def test_partly_solved_points_are_marked():
     point = {"alpha": 3, "r": 1, "eta_fake": 0.6, "lam": 5.5}
     results = {
@@ -80,3 +105,7 @@ def test_files_are_redrawn_when_missing_and_strangers_are_spared(tmp_path):
     (folder / "learning_curves.png").unlink()
     plan = plan_for(tmp_path, STUDY)
     assert (len(plan.tiles), len(plan.stores), len(plan.figures)) == (0, 0, 1)
+
+    (folder / "phase_diagram.pdf").write_text("restyled")
+    carry_out(plan, figures=True)
+    assert [path.read_text() for path in folder.glob("*.edited-*")] == ["restyled"]

@@ -8,7 +8,8 @@ import warnings
 import pytest
 import xarray as xr
 
-from saddlesweep import SaddlesweepError, linear_gan
+from saddlesweep import SaddlesweepError, analysis, linear_gan
+from saddlesweep.sweep.tidying import set_aside_dropped_stores
 from support import ROOT, assert_same, carry_out, command, plan_for, snapshot
 
 STUDY = """
@@ -81,6 +82,14 @@ def test_a_change_computes_only_the_new_simulations(done, old, new, count):
     reused, fresh = (xr.open_zarr(top / "results/s/exact.zarr") for top in (done, done / "fresh"))
     xr.testing.assert_identical(reused, fresh)
     assert simulations(plan_for(done, STUDY)) == 0
+
+
+def test_the_store_of_a_dropped_method_is_set_aside(done):
+    plan = plan_for(done, STUDY.partition("    exact:")[0])
+    assert len(list(set_aside_dropped_stores(plan))) == 1
+    assert analysis.open_sweep(done / "results/s").keys() == {"theory"}
+    (kept,) = done.glob("results/s/earlier/exact-*.zarr")
+    assert xr.open_zarr(kept).eps.size == 64
 
 
 def test_a_deleted_store_comes_back_from_its_tiles(done):

@@ -79,7 +79,9 @@ def test_a_second_run_does_nothing(finished):
 
 
 def test_forceall_computes_everything_again(finished):
-    output = command(finished[0], *SADDLESWEEP, "run", "-n", "--forceall", "mine.yaml")
+    output = command(
+        finished[0], *SADDLESWEEP, "run", "-n", "-F", "--default-resources", "a=1", "mine.yaml"
+    )
     assert "mine.exact: 48 simulations" in output
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.grids import SOLVED_SHARE, flag_attrs, flag_codes, require
+from saddlesweep.trials import on_its_branch, recounted
 
 Z_LIMIT = 4
 # Where every trial gives the same number, this keeps z from being 0/0.
@@ -28,14 +29,15 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     """Compare the observable `name` of an `exact` or `train` Dataset with the theory.
 
     Means at sizes where at least 90% of the trials are solved are fitted to limit + slope/√d.
-    Sizes are drawn independently, so each point's errors hold. Points that share n and ñ share their
+    Sizes are drawn independently, so each point's errors hold. Points with equal n and ñ share
     draws, so their z-scores are correlated: do not add them up as if they were independent.
     """
-    needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status", "d", "trial"]
-    require(simulation, "compare", *needed)
-    simulation = simulation if "d" in simulation.dims else simulation.expand_dims("d")
-    simulation = simulation.sortby("d")
-    mean, sem, theory, solved, status = (simulation[variable].load() for variable in needed[:5])
+    require(simulation, "compare", "status", name, f"theory_{name}")
+    observable = name
+    simulation, name = on_its_branch(simulation, name)
+    simulation = recounted(simulation, "compare", name).sortby("d")
+    needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status"]
+    mean, sem, theory, solved, status = (simulation[variable].compute() for variable in needed)
     codes = flag_codes(status)
     share = xr.concat([(status == code).mean("trial") for code in codes.values()], "outcome")
     share = share.assign_coords(outcome=list(codes))
@@ -46,7 +48,8 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
         truncation = truncation + counted.sum("trial").load() / solved.clip(min=1)
     error = (sem**2 + (truncation * abs(mean).clip(min=1)) ** 2) ** 0.5
     usable = (share.sel(outcome="solved", drop=True) >= SOLVED_SHARE) & (solved > 1)
-    fit = _extrapolate(mean, error, usable)
+    # A few trials can all give w = 0 by chance. That size must not pin the fit.
+    fit = _extrapolate(mean, error.where(sem >= _ROUNDING, error.where(usable).max("d")), usable)
     # Where the trials no longer vary, as at w = 0, the limit is reached, and not as d^−½.
     reached = ((sem < _ROUNDING) & usable).isel(d=-1, drop=True) & fit["limit"].notnull()
     fit["limit"] = fit["limit"].where(~reached, mean.isel(d=-1, drop=True))
@@ -92,7 +95,7 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
         "z_limit": (z_limit, "(limit − theory)/limit_error"),
         "share": (share, "share of the trials with each outcome"),
     }
-    result = xr.Dataset(attrs=simulation.attrs | {"observable": name})
+    result = xr.Dataset(attrs=simulation.attrs | {"observable": observable})
     for key, (values, meaning) in described.items():
         result[key] = values
         result[key].attrs = {"long_name": meaning}

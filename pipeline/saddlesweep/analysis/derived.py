@@ -6,7 +6,7 @@ import xarray as xr
 
 from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
-from saddlesweep.analysis.ratio import SLOW_SECONDS, search_ratio
+from saddlesweep.analysis.ratio import search_ratio
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.grids import spread
 
@@ -22,7 +22,7 @@ def derive(
     if solver and "eps" in theory and sought_along(theory):
         yield "boundaries", locate_boundaries(theory, solver)
     if solver and "branch_eps_norm" in theory and theory.sizes.get("r", 0) >= _MIN_RATIOS:
-        if solver.request.row_seconds() > SLOW_SECONDS and "alpha" in theory.dims:
+        if solver.request.is_slow() and "alpha" in theory.dims:
             theory = theory.isel(alpha=spread(range(theory.sizes["alpha"]), _FEW_ALPHAS))
         yield "best_ratio", search_ratio(theory, solver)
     for method, simulation in results.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from saddlesweep import atomic
 from saddlesweep.errors import InputError
 from saddlesweep.grids import flag_names
 from saddlesweep.numerics.arrays import slices
@@ -27,8 +28,10 @@ def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
     """Write a sweep's folder, or Datasets by name, as groups that `xarray.open_datatree` opens."""
     datasets, path = _datasets(sweep), _new(Path(path))
     tree = xr.DataTree.from_dict({name: data.drop_encoding() for name, data in datasets.items()})
-    # One chunk at a time, so that memory stays small.
-    tree.to_netcdf(path, engine="h5netcdf", compute=False).compute(scheduler="synchronous")
+    tree.attrs["comment"] = f"Open with xarray.open_datatree. Groups: {', '.join(datasets)}."
+    with atomic.replacing(path) as draft:
+        # One chunk at a time, so that memory stays small.
+        tree.to_netcdf(draft, engine="h5netcdf", compute=False).compute(scheduler="synchronous")
     return path
 
 
@@ -43,7 +46,7 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
         for suffix, table in _tables(dataset)
     }
     for path, table in tables.items():
-        with path.open("x", encoding="utf-8", newline="") as file:
+        with atomic.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             for number, block in enumerate(_blocks(table)):
                 block = block.load(scheduler="synchronous")
                 flags = [name for name in block.data_vars if "flag_meanings" in block[name].attrs]
@@ -66,7 +69,6 @@ def _datasets(sweep: Sweep) -> Mapping[str, xr.Dataset]:
 def _new(path: Path) -> Path:
     if path.exists():
         raise InputError(f"{path} exists; delete it, or choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 

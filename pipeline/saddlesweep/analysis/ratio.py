@@ -7,7 +7,7 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import require, spread
+from saddlesweep.grids import require
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.numerics.arrays import Array, Table
 
@@ -17,14 +17,13 @@ READINGS = {
     "bounded": "eps of the game with a finite q_max",
 }
 # Where a point of the theory is slow, the search starts from fewer values of r.
-SLOW_SECONDS = 1e-4
 _SCAN, _SLOW_SCAN, _HALVINGS = 256, 32, 28
 
 
 def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
     """The r with the least error at each point of the other axes, for each of three `reading`s.
 
-    The search starts on the Dataset's r axis, stays within its range, and refines r to about 1e-8.
+    The search scans the range of the Dataset's r axis, and refines r to about 1e-8.
     `q_max` is that of the `bounded` reading: by default the Dataset's largest finite one, or 1.
     `loss` is needed only for a loss of your own.
     """
@@ -43,8 +42,11 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
     rows = solver.rows_at(dict(zip(["reading", *dims], [reading, *indices], strict=True)))
     rows |= {name: theory[name].values[index] for name, index in zip(dims, indices, strict=True)}
     rows |= {"q_max": bounds[reading], "is_paper": reading == 0}
-    is_slow = solver.request.row_seconds() > SLOW_SECONDS
-    scan = np.array(spread(np.sort(theory.r.values), _SLOW_SCAN if is_slow else _SCAN))
+    ends, count = (
+        (theory.r.values.min(), theory.r.values.max()),
+        _SLOW_SCAN if solver.request.is_slow() else _SCAN,
+    )
+    scan = np.union1d(np.linspace(*ends, count // 2), np.geomspace(*ends, count // 2))
     found = solver.in_chunks(lambda s, c: _minimise(s, c, scan), rows, scan.size + 2 * _HALVINGS)
 
     kept = {
@@ -61,7 +63,7 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
         q_max=("reading", bounds, {"long_name": theory.q_max.long_name}),
     )
     meanings = {
-        "r_best": "ratio with the least error; NaN where none does better than w = 0",
+        "r_best": "ratio with the least error; NaN where none in the range of r beats w = 0",
         "error": "error at r_best",
         "at_end": "whether r_best is an end of the r axis, beyond which a better r may lie",
     }

@@ -7,13 +7,13 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from saddlesweep.compute.request import Request
 from saddlesweep.grids import flag_attrs
 from saddlesweep.models.spec import Variable
 from saddlesweep.models.status import Status
+from saddlesweep.trials import mean_and_error
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("saddlesweep", "numpy", "scipy", "jax", "xarray", "zarr")
@@ -93,10 +93,7 @@ def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
         values, solved = trials[variable.name], trials[f"{prefix}status"] == Status.solved
         count = solved.sum(axis=-1)
         data[f"{prefix}n_solved"] = (dims, count, {"long_name": "number of solved trials"})
-        with np.errstate(invalid="ignore", divide="ignore"):
-            mean = values.sum(axis=-1, where=solved) / count
-            squares = ((values - mean[..., None]) ** 2).sum(axis=-1, where=solved)
-            sem = np.sqrt(squares / (count * (count - 1)))
+        mean, sem = mean_and_error(values, solved)
         for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
             long_name = f"{text} over solved trials: {variable.long_name}"
             data[f"{variable.name}_{suffix}"] = (dims, summary, {"long_name": long_name})

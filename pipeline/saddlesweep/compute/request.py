@@ -71,6 +71,10 @@ class Request:
         corner = self.within(tuple(slice(1) for _ in self.dims))
         return float(np.sum(sum(self.method.cost(corner.rows()))))
 
+    def is_slow(self) -> bool:
+        """As against a closed form."""
+        return self.row_seconds() > 1e-4
+
     def within(self, block: Block) -> "Request":
         """The same request on a box of its grid."""
         cut = {name: self.axes[name][part] for name, part in zip(self.dims, block, strict=True)}

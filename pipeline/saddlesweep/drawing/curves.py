@@ -19,11 +19,18 @@ _SAMPLE: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
 
 
 def line_colours(results: Results, hue: str) -> dict[float, str]:
-    """The values of `hue` to draw: those that were simulated, or else some of the theory's."""
+    """The values of `hue` to draw: those that were simulated, or else some of the theory's.
+
+    A simulated value that the theory's grid lacks shares its colour with the nearest on that grid.
+    """
     simulated = [np.atleast_1d(data[hue]) for method, data in results.items() if method != "theory"]
     values = np.unique(np.concatenate(simulated)) if simulated else results["theory"][hue].values
     chosen = spread(np.atleast_1d(values).tolist(), len(style.LINE_COLOURS) if simulated else 6)
-    return dict(zip(chosen, style.LINE_COLOURS, strict=False))
+    colours = dict(zip(chosen, style.LINE_COLOURS, strict=False))
+    grid = np.atleast_1d(results["theory"][hue]) if "theory" in results else np.array(chosen)
+    for value in np.setdiff1d(chosen, grid):
+        colours.setdefault(grid[np.abs(grid - value).argmin()].item(), colours[value])
+    return dict(sorted(colours.items()))
 
 
 def size_markers(results: Results) -> dict[tuple[str, int], str]:
@@ -51,8 +58,10 @@ def curves(
     any_result = next(iter(results.values()))
     for order, (value, colour) in enumerate(colours.items()):
         label = style.value_label(any_result[hue], value)
-        legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}")
         line = _at(results["theory"][name], x, hue, value) if "theory" in results else None
+        if line is not None or "theory" in results:
+            only_points: style.Look = {"linestyle": "", "marker": "s"} if line is None else {}
+            legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}", **only_points)
         if line is not None:
             ax.plot(line[x], line, color=colour, marker="." if line.size < 20 else "")
         for (method, d), marker in markers.items():
@@ -66,6 +75,9 @@ def curves(
 
     if is_logarithmic(np.atleast_1d(any_result[x])):
         ax.set_xscale("log")
+    # Also for a panel that stays empty.
+    ax.update_datalim([(end, 1) for end in np.atleast_1d(any_result[x])[[0, -1]]], updatey=False)
+    ax.autoscale(axis="x")
     ax.set_xlabel(style.axis_label(any_result[x]))
     return legend
 

@@ -72,12 +72,15 @@ def draw_boundaries(ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, x: str
     across, up, curve = (boundaries[name].values[here] for name in (x, y, "curve"))
     if not curve.size:
         return {}
+    # They may reach beyond a selection of the theory.
+    limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     if len(boundaries.attrs["plane"]) == 1:
         for value in boundaries[boundaries.attrs["plane"][0]].values[here]:
             (ax.axvline if boundaries.attrs["plane"][0] == x else ax.axhline)(value, **look)
     else:
         breaks = np.flatnonzero(np.diff(curve)) + 1
         ax.plot(np.insert(across, breaks, np.nan), np.insert(up, breaks, np.nan), **look)
+    ax.set(**limits)
     return {"boundary, by root finding": Line2D([], [], gid="0 z", **look)}
 
 

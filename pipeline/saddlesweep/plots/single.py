@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import xarray as xr
 from matplotlib.axes import Axes
 
-from saddlesweep.drawing.curves import line_colours
 from saddlesweep.drawing.panels import Legend, Results, panels, reduce_all, sorted_entries
 from saddlesweep.errors import InputError
-from saddlesweep.grids import parameters, require
+from saddlesweep.grids import parameters, require, showable
 from saddlesweep.models.linear_gan import figures, paper_figure
 from saddlesweep.plots import comparisons, ratios
+from saddlesweep.trials import on_its_branch, recounted
 
 
 def phase_diagram(
@@ -23,7 +23,7 @@ def phase_diagram(
     if boundaries is not None:
         require(boundaries, "boundaries", "curve")
         boundaries = boundaries.compute()
-    panel = _panel("phase_diagram", theory, simulations, "phase", "status")
+    panel = _panel("phase_diagram", theory, simulations, "phase", "overlap", "norm2")
     # A search for the best place would look at every cell.
     return _draw(ax, lambda ax: figures.phase_panel(panel, boundaries)(ax, panel), "lower right")
 
@@ -32,16 +32,23 @@ def learning_curves(
     theory: xr.Dataset, *simulations: xr.Dataset, name: str = "eps", ax: Axes | None = None
 ) -> Axes:
     """The observable `name` against α, for the simulations' values of r, or some others."""
-    panel = _panel("learning_curves", theory, simulations, name, f"{name}_mean")
+    simulations = tuple(on_its_branch(simulation, name)[0] for simulation in simulations)
+    theory, name = on_its_branch(theory, name)
+    panel = _panel("learning_curves", theory, simulations, name, name)
     return _draw(ax, lambda ax: figures.error_panel(panel, name)(ax, panel))
 
 
 def paper_curve(
-    theory: xr.Dataset, exact: xr.Dataset | None = None, x: str = "alpha", ax: Axes | None = None
+    theory: xr.Dataset,
+    exact: xr.Dataset | None = None,
+    x: str = "alpha",
+    r: Sequence[float] = (),
+    ax: Axes | None = None,
 ) -> Axes:
     """The paper's Figure 1: its left panel, or with `x="r"` its right one, at the largest α.
 
-    `exact`, made with `stationary=True`, adds finite games' stationary points.
+    `exact`, made with `stationary=True`, adds finite games' stationary points. `r` chooses the
+    curves of the left panel.
     """
     if x not in ("alpha", "r"):
         raise InputError(f"expected 'alpha' or 'r'; found {x!r}", "x")
@@ -49,14 +56,23 @@ def paper_curve(
     given = {"theory": theory}
     if exact is not None:
         require(exact, "paper_curve (from `stationary=True`)", "branch_eps_norm_mean")
-        given["exact"] = exact
+        noise, name = on_its_branch(exact.sel(branch="noise"), "branch_eps_norm")
+        counted = recounted(noise, "paper_curve", name)[
+            [f"{name}_mean", f"{name}_sem", "n_solved", name]
+        ]
+        given["exact"] = counted.rename({n: f"branch_{n}" for n in counted.data_vars}).expand_dims(
+            "branch"
+        )
     results = {}
     for method, dataset in given.items():
         part = paper_figure.in_setting(_with_labels_read(dataset))
         if part is None or dataset.attrs.get("loss") != "quadratic":
             raise InputError(f"{method} lacks the paper's setting: quadratic, η = η̃ = λ = λ̃ = 1")
         results[method] = part.expand_dims([n for n in ("alpha", "r") if n not in part.dims])
-    colours = line_colours(results, "r") if x == "alpha" else {theory.alpha.max().item(): "C0"}
+    if lacking := [value for value in r if value not in theory.r.values]:
+        raise InputError(f"the theory's grid lacks {lacking[0]}", "r")
+    largest = {theory.alpha.values.max().item(): "C0"}
+    colours = paper_figure.ratio_colours(results, r) if x == "alpha" else largest
     return _draw(ax, lambda ax: paper_figure.paper_curve(ax, results, x, colours))
 
 
@@ -64,41 +80,48 @@ def best_ratio(best: xr.Dataset, name: str = "r_best", ax: Axes | None = None) -
     """`r_best`, `error` or `exponent` of `analysis.best_ratio` against α, for each reading."""
     require(best, "plots.best_ratio", "r_best", name, swept=("alpha",))
     _refuse_other_axes("plots.best_ratio", best, ("alpha",))
+    best = best if "reading" in best.dims else xr.concat([best], "reading")
     return _draw(ax, lambda ax: ratios.ratio_panel(ax, best.compute(), name))
 
 
 def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -> Axes:
     """From `analysis.compare`: `z`-scores, the `approach` to d = ∞, or the `shares` of statuses."""
     require(comparison, "plots.agreement (from analysis.compare)", "verdict", "z_limit", "share")
+    comparison = comparison if "d" in comparison.dims else _with_one_size(comparison)
     if kind not in comparisons.PANELS:
         raise InputError(f"expected one of {', '.join(comparisons.PANELS)}; found {kind!r}", "kind")
     return _draw(ax, lambda ax: comparisons.PANELS[kind](ax, comparison.compute()))
 
 
 def _panel(
-    purpose: str, theory: xr.Dataset, simulations: Sequence[xr.Dataset], name: str, simulated: str
+    purpose: str, theory: xr.Dataset, simulations: Sequence[xr.Dataset], name: str, *simulated: str
 ) -> Results:
     """The theory, and the part of each simulation that has its setting."""
     require(theory, purpose, name, "alpha", "r")
     results = {"theory": theory}
     for simulation in simulations:
-        require(simulation, purpose, simulated, "d")
+        simulation = recounted(simulation, purpose, *simulated)
         method = simulation.attrs.get("method", "simulation")
         if method in results:
             raise InputError(f"{purpose} takes one Dataset of each method; {method} is there twice")
         if simulation.attrs.get("loss") != theory.attrs.get("loss"):
             raise InputError(f"{method} and the theory have different losses")
-        results[method] = simulation if "d" in simulation.dims else simulation.expand_dims("d")
+        results[method] = simulation
     results = {method: _with_labels_read(dataset) for method, dataset in results.items()}
     plane = figures.plane_of(results)
     _refuse_other_axes(purpose, theory, plane)
-    results = dict(figures.without_plain_eta_fake(results))
+    results, _ = showable(figures.without_plain_eta_fake(results), plane)
     (setting,) = (panel.setting for panel in panels({"theory": results["theory"]}, plane)[0])
     panel = reduce_all(results, setting, plane)
     if lacking := results.keys() - panel.keys():
         where = ", ".join(f"{name}={value:g}" for name, value in setting.items())
         raise InputError(f"{' and '.join(lacking)} has no points at the theory's {where}")
     return panel
+
+
+def _with_one_size(comparison: xr.Dataset) -> xr.Dataset:
+    sized = comparison[["mean", "error", "z", "share"]]
+    return comparison.drop_vars([*sized.data_vars, "d"]).merge(sized.expand_dims("d"))
 
 
 def _with_labels_read(dataset: xr.Dataset) -> xr.Dataset:

@@ -1,10 +1,11 @@
 """Keeps a Dask cluster supplied with tiles, however few jobs Snakemake runs at a time."""
 
+import signal
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,28 @@ class Dispatcher:
     def __init__(self, marks: Path) -> None:
         self._marks = marks
         self._futures: dict[Path, Future[None]] = {}
+        self._threads: dict[str | None, ThreadPoolExecutor] = {}
+        self._cpu_pool: str | None = "cpu"
         self._stopped: Future[None] = Future()
         self._lock = threading.RLock()  # reentrant, because a signal handler stops us too
+
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        """Snakemake waits for its running jobs when it is told to stop, and they wait for us."""
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+        def stop_first(number: Any, frame: Any) -> None:
+            self.stop("the run was interrupted")
+            if callable(handler := handlers[number]):
+                handler(number, frame)
+
+        for number in handlers:
+            signal.signal(number, stop_first)
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
 
     def start(
         self,
@@ -52,7 +73,7 @@ class Dispatcher:
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         """Further work for the CPU workers. A single piece is not worth the wait for one."""
         if len(items) < 2 or self._cpu_pool not in self._threads:
-            return list(map(function, items))
+            return [function(item) if self.is_sound else self._stopped.result() for item in items]
 
         def call(item: Any) -> Any:
             for _ in range(_TRIES):

@@ -52,6 +52,10 @@ class Plan:
         self.report = Report(study, all_outputs, study.results)
         self.is_empty = self.report.is_current() and not self.figures and not self.exports
 
+    @property
+    def has_slow_analysis(self) -> bool:
+        return any((theory := self.theories[name]) and theory.is_slow() for name in self.analyses)
+
     def bundle(self, seconds: float, gpu: bool) -> None:
         """Share the tiles out among jobs of about `seconds`. `gpu` sets those for a GPU apart."""
         seconds = max(seconds, sum(tile.seconds for tile in self.tiles.values()) / _MAX_JOBS)

@@ -3,14 +3,16 @@
 A manifest says which files are ours and what they were made from. Users' own files are left.
 """
 
+import hashlib
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from saddlesweep.sweep import atomic
+from saddlesweep import atomic
 from saddlesweep.sweep.store import in_the_way
 
 _MANIFEST = ".manifest.json"
@@ -41,6 +43,7 @@ class Products:
             for path in new:
                 if path.exists() and path not in old:
                     raise in_the_way(path)
+            self._spare_edited_files()
             # Claim the files first, so that a crash leaves none that looks like a stranger's.
             self._write_manifest(None, old + new)
             for path in new:
@@ -48,15 +51,31 @@ class Products:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
             atomic.remove(path)
-        self._write_manifest(self.key if lasting else None, new)
+        sums = {path.name: _checksum(path) for path in new if path.is_file()}
+        self._write_manifest(self.key if lasting else None, new, sums)
+
+    def _spare_edited_files(self) -> None:
+        for name, written in self._manifest().get("sums", {}).items():
+            path = self.folder / Path(name).name
+            if path.is_file() and (now := _checksum(path)) != written:
+                kept = path.rename(path.with_name(f"{path.stem}.edited-{now[:8]}{path.suffix}"))
+                print(f"{path} was edited, and is kept as {kept.name}", file=sys.stderr)
 
     def _manifest(self) -> dict[str, Any]:
         path = self.folder / _MANIFEST
         return json.loads(path.read_bytes()) if path.exists() else {"key": None, "files": []}
 
-    def _write_manifest(self, key: str | None, files: list[Path]) -> None:
+    def _write_manifest(
+        self, key: str | None, files: list[Path], sums: dict[str, str] | None = None
+    ) -> None:
         with atomic.replacing(self.folder / _MANIFEST) as draft:
-            draft.write_text(json.dumps({"key": key, "files": [path.name for path in files]}))
+            manifest = {"key": key, "files": [path.name for path in files], "sums": sums or {}}
+            draft.write_text(json.dumps(manifest))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _age(path: Path) -> tuple[int, str]:

@@ -1,15 +1,14 @@
 """The two ways in which a run's tiles get computed: a Dask cluster, or Snakemake's executor."""
 
 import itertools
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep import atomic
 from saddlesweep.sweep.cluster.connection import Order, connect, performance_report
 from saddlesweep.sweep.config import LOGS
 from saddlesweep.sweep.dispatch import Dispatcher
@@ -23,7 +22,7 @@ _POLL_SECONDS = 5
 
 
 @contextmanager
-def through_dask(plan: Plan, cores: int, show: Show) -> Iterator[Dispatcher]:
+def through_dask(plan: Plan, cores: int, dispatcher: Dispatcher, show: Show) -> Iterator[None]:
     site, run, tiles = plan.study.site, plan.run, list(plan.tiles.values())
     workers = _workers(plan, cores)
     name = f"saddlesweep-{run.name[:12]}"
@@ -32,17 +31,14 @@ def through_dask(plan: Plan, cores: int, show: Show) -> Iterator[Dispatcher]:
     private = run.temporary if site.kind == "local" else run.path / ".private"
     order = Order(site, name, private, workers.get("cpu", 0), workers.get("gpu", 0))
 
-    dispatcher, began = Dispatcher(run.path), time.time()
+    began = time.time()
     with connect(order, on_failure=dispatcher.stop) as (client, dashboard), ExitStack() as stack:
         show(dashboard)
         run.update(dashboard=dashboard)
         stack.callback(dispatcher.stop, "the run has ended")
-        # Snakemake waits for its running jobs, and they for their tiles.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.enter_context(_first(number, lambda: dispatcher.stop("the run was interrupted")))
         progress = Progress(tiles, _also_to_state(plan, show))
         dispatcher.start(client, tiles, workers, progress.finished)
-        yield dispatcher
+        yield
 
         if dispatcher.is_sound:
             path = plan.study.results / LOGS / f"dask-{time.strftime('%Y-%m-%d-%H%M%S')}.html"
@@ -92,7 +88,8 @@ def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
     if site.kind == "local":
         for_gpu = sum(tile.wants_gpu for tile in tiles)
         gpus = min(count_gpus(), for_gpu) if for_gpu else 0
-        workers = {"gpu": gpus, "cpu": min(cores, len(tiles) - for_gpu * bool(gpus))}
+        pieces = cores if plan.has_slow_analysis else len(tiles) - for_gpu * bool(gpus)
+        workers = {"gpu": gpus, "cpu": min(cores, pieces)}
         cure = "JAX finds none here. Install saddlesweep's `gpu` extra"
     else:
         workers = {name: p.jobs.max_jobs * p.workers_per_job for name, p in site.pools.items()}
@@ -111,20 +108,3 @@ def _also_to_state(plan: Plan, show: Show) -> Show:
         plan.run.update(progress=line)
 
     return both
-
-
-@contextmanager
-def _first(number: int, action: Callable[[], None]) -> Iterator[None]:
-    """Do `action` on a signal, before the handler that it has."""
-    handler = signal.getsignal(number)
-
-    def both(*arguments: Any) -> None:
-        action()
-        if callable(handler):
-            handler(*arguments)
-
-    signal.signal(number, both)
-    try:
-        yield
-    finally:
-        signal.signal(number, handler)

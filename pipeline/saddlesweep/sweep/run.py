@@ -28,7 +28,7 @@ from saddlesweep.sweep.isolation import failures
 from saddlesweep.sweep.plan import Plan
 from saddlesweep.sweep.run_folder import RECEIPTS
 from saddlesweep.sweep.summary import summary
-from saddlesweep.sweep.tidying import clear_drafts, prune_theory_tiles
+from saddlesweep.sweep.tidying import clear_drafts, prune_theory_tiles, set_aside_dropped_stores
 
 # Lines that Snakemake prints for each job, however quiet it is told to be.
 _CHATTER = ("Select jobs to execute", "Execute ", "Touching output file", "Trying to restart job")
@@ -49,7 +49,6 @@ class Run:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._resources = ExitStack()
-        self._dispatcher: Dispatcher | None = None
         self._reported: set[str] = set()
         logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
         # An executor's job reads the Snakefile again, but neither the config nor the results.
@@ -97,16 +96,18 @@ class Run:
             plan.run.update(host=socket.gethostname(), pid=os.getpid(), started=time.ctime())
             clear_drafts(plan)
             self._resources.callback(clear_drafts, plan)
+            self._dispatcher = Dispatcher(plan.run.path)
+            self._resources.enter_context(self._dispatcher.stopping_on_signals())
             if workflow.non_local_exec:
                 self._resources.enter_context(routes.through_executor(plan, workflow, logger.info))
-            elif plan.tiles:
-                route = routes.through_dask(plan, workflow.cores, logger.info)
-                self._dispatcher = self._resources.enter_context(route)
+            elif plan.tiles or plan.has_slow_analysis:
+                route = routes.through_dask(plan, workflow.cores, self._dispatcher, logger.info)
+                self._resources.enter_context(route)
 
     def compute(self, wildcards: Any) -> None:
         with self._job():
             if self._workflow.is_main_process:
-                if self._dispatcher is None:
+                if self._workflow.non_local_exec:
                     raise SaddlesweepError("tiles must not be local rules under an executor")
                 self._dispatcher.wait_for(self.plan.jobs[wildcards.job])
             else:
@@ -118,8 +119,7 @@ class Run:
 
     def analyse(self, job: str) -> None:
         with self._job():
-            spread = self._dispatcher.map if self._dispatcher else map
-            self.plan.analyses[job].analyse(self.plan.theories[job], spread)
+            self.plan.analyses[job].analyse(self.plan.theories[job], self._dispatcher.map)
 
     def export(self, job: str) -> None:
         with self._job():
@@ -138,6 +138,8 @@ class Run:
     def finish(self, success: bool) -> None:
         if success:
             prune_theory_tiles(self.plan)
+            for line in set_aside_dropped_stores(self.plan):
+                logger.info(line)
         self._resources.close()
         if success:
             logger.info(f"Done. Open {self.plan.report.path}")

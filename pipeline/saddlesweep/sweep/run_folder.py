@@ -12,8 +12,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep import atomic
 
 # In the working directory, where an executor's jobs find it without the config.
 RECEIPTS = Path(".snakemake", "saddlesweep")

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+from saddlesweep import atomic
 from saddlesweep.compute.dataset import FORMAT_VERSION, assemble, layout
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep import atomic
 from saddlesweep.sweep.keys import code_key, digest
 from saddlesweep.sweep.tiles import Tile, row_bytes
 from saddlesweep.sweep.tiling import BoxTiling, RowTiling
@@ -37,18 +37,16 @@ class Store:
         """Refuses a store that a new one must not replace."""
         if not self.path.exists():
             return False
-        try:
-            attrs = json.loads((self.path / ".zattrs").read_bytes())
-            key, version = attrs["content_key"], attrs["format_version"]
-        except (OSError, ValueError, KeyError):
-            raise in_the_way(self.path) from None
-        if version > FORMAT_VERSION:
+        attrs = our_attributes(self.path)
+        if attrs is None:
+            raise in_the_way(self.path)
+        if attrs["format_version"] > FORMAT_VERSION:
             raise in_the_way(self.path, "was written by a newer saddlesweep")
         model = self.request.model
         for name, wanted in {"model": model.name, **model.settings.model_dump()}.items():
             if attrs.get(name) != wanted:
                 raise in_the_way(self.path, f"holds results for {name} {attrs.get(name)!r}")
-        return key == self.key
+        return attrs["content_key"] == self.key
 
     def missing_tiles(self, force: bool) -> list[Tile]:
         return [tile for tiling in self._tilings for tile in tiling.missing(force)]
@@ -92,8 +90,18 @@ class Store:
             arrays[name][(..., *block)] = piece
 
 
+def our_attributes(store: Path) -> dict[str, Any] | None:
+    """None unless a run has written this store."""
+    try:
+        attrs = json.loads((store / ".zattrs").read_bytes())
+    except (OSError, ValueError):
+        return None
+    is_ours = "format_version" in attrs and str(attrs.get("content_key", "")).isalnum()
+    return attrs if is_ours else None
+
+
 def has_gaps(store: Path) -> bool:
-    return json.loads((store / ".zattrs").read_bytes())["content_key"] == _INCOMPLETE
+    return (our_attributes(store) or {}).get("content_key") == _INCOMPLETE
 
 
 def in_the_way(path: Path, why: str = "was not written by saddlesweep") -> SaddlesweepError:

@@ -1,7 +1,10 @@
 """What a run removes from the results. Only the holder of their lock may call these."""
 
-from saddlesweep.sweep import atomic
+from collections.abc import Iterator
+
+from saddlesweep import atomic
 from saddlesweep.sweep.plan import Plan
+from saddlesweep.sweep.store import our_attributes
 from saddlesweep.sweep.tiles import SUFFIX
 from saddlesweep.sweep.tiling import TILES
 
@@ -19,9 +22,23 @@ def clear_drafts(plan: Plan) -> None:
 
 
 def prune_theory_tiles(plan: Plan) -> None:
-    """Theory is bulky and quick to recompute, so only this study's tiles are kept."""
-    stores = plan.all_stores
-    used = {tile.path for store in stores if store.theory for _, tile in store.theory.boxes}
-    for sweep in {store.path.parent for store in stores}:
-        for path in set(sweep.glob(f"{TILES}/theory-*/*{SUFFIX}")) - used:
+    """Theory in closed form is bulky and quick to redo, so only this study's tiles are kept."""
+    tilings = [store.theory for store in plan.all_stores if store.theory]
+    used = {tile.path for tiling in tilings for _, tile in tiling.boxes}
+    for folder in {tiling.folder for tiling in tilings if not tiling.request.is_slow()}:
+        for path in set(folder.glob(f"*{SUFFIX}")) - used:
             path.unlink()
+
+
+def set_aside_dropped_stores(plan: Plan) -> Iterator[str]:
+    """A method that has left a sweep must not pass for a part of it. Yields what was done."""
+    for sweep in plan.study.sweeps:
+        dropped = {m.name for m in sweep.model.methods} - {r.method.name for r in sweep.requests}
+        for path in (plan.study.results / sweep.name / f"{name}.zarr" for name in sorted(dropped)):
+            if (attrs := our_attributes(path)) is not None:
+                kept = path.parent / "earlier" / f"{path.stem}-{attrs['content_key']}.zarr"
+                if our_attributes(kept) is not None or not kept.exists():
+                    kept.parent.mkdir(exist_ok=True)
+                    atomic.remove(kept)  # it has the same key
+                    path.rename(kept)
+                    yield f"{path} is no longer in the study, and has moved to {kept}"

@@ -14,10 +14,10 @@ from pkgutil import resolve_name
 import numpy as np
 from numcodecs import Zstd
 
+from saddlesweep import atomic
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import Array, Table, take
-from saddlesweep.sweep import atomic
 from saddlesweep.sweep.keys import digest, kernel_key
 
 SUFFIX = ".tile"

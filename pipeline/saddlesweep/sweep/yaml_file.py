@@ -32,6 +32,8 @@ class YamlFile:
                 cause = error.problem.partition(" with value")[0]
             elif "'\\t'" in error.problem:
                 cause = "YAML does not allow a tab here; use spaces"
+            elif "\xa0" in self.text:
+                cause += " (the file has no-break spaces, as text copied from a page may)"
             elif error.context_mark:
                 cause += f" ({error.context}, from line {error.context_mark.line + 1})"
             raise SaddlesweepError(f"{path}:{error.problem_mark.line + 1}: {cause}") from None

@@ -12,7 +12,7 @@ from saddlesweep.drawing.curves import curves, line_colours, size_markers
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
 from saddlesweep.drawing.phase_diagram import Outcome, PhaseStyle, draw_boundaries, phase_diagram
 from saddlesweep.drawing.trajectories import trajectories
-from saddlesweep.grids import choose_plane
+from saddlesweep.grids import choose_plane, showable
 from saddlesweep.models.linear_gan.paper_figure import paper_figures
 
 PLANE = ("alpha", "r")
@@ -33,10 +33,13 @@ _LEAST_NORM2, _LEAST_COS = 0.05, 0.4
 def draw(results: Results, boundaries: xr.Dataset | None = None) -> Iterator[tuple[str, Figure]]:
     results = without_plain_eta_fake(results)
     plane, loss = plane_of(results), style.plain(f"{results['theory'].attrs['loss']} loss")
-    phases, errors = phase_panel(results, boundaries), error_panel(results)
-    yield from facet_figures("phase_diagram", f"Phases, {loss}", results, plane, phases)
-    title = f"Learning curves, {loss}\nLines: theory, where the game has a solution"
-    yield from facet_figures("learning_curves", title, results, plane, errors)
+    shown, left_out = showable(results, plane)
+    labels = (style.value_label(results["theory"][name], value) for name, value in left_out)
+    remark = f" (off the axes: {', '.join(labels)})" if left_out else ""
+    phases, errors = phase_panel(shown, boundaries), error_panel(shown)
+    yield from facet_figures("phase_diagram", f"Phases, {loss}{remark}", shown, plane, phases)
+    title = f"Learning curves, {loss}{remark}\nLines: theory, where the game has a solution"
+    yield from facet_figures("learning_curves", title, shown, plane, errors)
     if results["theory"].attrs["loss"] == "quadratic":
         yield from paper_figures(results)
     if "train" in results and "step" in results["train"].dims:
@@ -62,7 +65,9 @@ def phase_panel(
 ) -> Callable[[Axes, Results], Legend]:
     x, y = plane_of(results)
     simulations = [method for method in results if method != "theory"]
-    solutions = _solutions if results["theory"].attrs["loss"] == "quadratic" else _solutions_with_noise
+    solutions = (
+        _solutions if results["theory"].attrs["loss"] == "quadratic" else _solutions_with_noise
+    )
 
     def draw_one(ax: Axes, panel: Results) -> Legend:
         legend = phase_diagram(ax, panel, x, y, PHASES, solutions, simulations)
@@ -81,7 +86,7 @@ def error_panel(results: Results, name: str = "eps") -> Callable[[Axes, Results]
         legend = curves(ax, panel, name, x, y, colours, markers)
         ax.set_ylabel(r"error $\varepsilon = \|w - w^*\|^2/d$" if name == "eps" else name)
         if not any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
-            style.note(ax, "no solution on any of these curves")
+            style.note(ax, "no values on these curves:\nsee the phase diagram")
         elif name == "eps":
             ax.set_yscale("log")
         return legend

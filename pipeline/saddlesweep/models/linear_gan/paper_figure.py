@@ -1,6 +1,7 @@
 """The paper's Figure 1 under its own name, beside the error of the game itself."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
@@ -14,8 +15,10 @@ from saddlesweep.drawing.panels import Legend, Results, add_legend, panels
 from saddlesweep.grids import spread
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
+from saddlesweep.trials import on_its_branch
 
 _PLANE = ("alpha", "r")
+_RATIOS = (0.25, 0.5, 0.75, 1, 1.5)
 _MIN_POINTS = 10
 _MAX_BOUNDS = 3
 _ASYMPTOTE: style.Look = {"linestyle": "--", "linewidth": 1.1, "color": "black", "zorder": 2.5}
@@ -36,7 +39,7 @@ def paper_figures(results: Results) -> Iterator[tuple[str, Figure]]:
 def _beside_the_game(results: Results) -> Figure:
     games = [panel for panel in panels(results, _PLANE)[0] if "theory" in panel.results]
     games = spread(games[::-1], _MAX_BOUNDS)
-    colours, markers = line_colours(results, "r"), size_markers(results)
+    colours, markers = ratio_colours(results), size_markers(results)
 
     figure = Figure(figsize=(4 * len(games) + 7, 7.6), layout="constrained")
     top, bottom = figure.subplots(2, 1 + len(games), sharex="row", sharey="row")
@@ -76,6 +79,14 @@ def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
     return dataset.drop_vars(paper.SETTING, errors="ignore")
 
 
+def ratio_colours(results: Results, ratios: Sequence[float] = ()) -> dict[float, str]:
+    """For `ratios`, else the simulated ones, else a few round ones from the grid."""
+    r = results["theory"].r
+    if not ratios and len(results) == 1:
+        ratios = np.unique(r.sel(r=list(_RATIOS), method="nearest")).tolist()
+    return dict(zip(ratios, itertools.cycle(style.LINE_COLOURS))) or line_colours(results, "r")
+
+
 def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -> Legend:
     """The norm-only error on the noise branch against α or r, with any simulations of it."""
     noise, hue = _on_noise_branch(results, "eps_norm"), "r" if x == "alpha" else "alpha"
@@ -97,7 +108,11 @@ def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -
         # Where the norm passes 1 this error dips without limit.
         ax.set(yscale="log", ylim=(min(1 / theory.alpha.values[-1], 0.01), 100))
     else:
-        legend = {label: handle for label, handle in legend.items() if len(colours) > 1}
+        ax.set_title(
+            ", ".join(f"at {style.value_label(theory.alpha, value)}" for value in colours),
+            size="medium",
+        )
+        legend = {label: handle for label, handle in legend.items() if "mean" in label}
     return legend | {
         "the paper's asymptote": Line2D([], [], gid="4", **_ASYMPTOTE),
         "no noise branch: continued by 1": Line2D([], [], color="0.4", gid="5", **_CONTINUED),
@@ -107,7 +122,7 @@ def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -
 def _put_to_the_test(results: Results) -> Figure:
     figure = Figure(figsize=(12, 4.6), layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True)
-    colours, noise = line_colours(results, "r"), _on_noise_branch(results, "overlap")
+    colours, noise = ratio_colours(results), _on_noise_branch(results, "overlap")
     legend = paper_curve(left, results, "alpha", colours)
     curves(right, noise, "overlap", "alpha", "r", colours, size_markers(noise))
     left.set_title("The paper's curve, and finite games")
@@ -127,7 +142,5 @@ def _on_noise_branch(results: Results, name: str) -> Results:
         if f"branch_{name}" in dataset:
             # The branch does not depend on q_max.
             noise = dataset.sel(branch="noise", drop=True).isel(q_max=0, missing_dims="ignore")
-            own = [str(n) for n in noise.data_vars if "branch_" in str(n)]
-            renamed = {n: n.replace("branch_", "") for n in own}
-            reduced[method] = noise[own + ["phase"] * ("phase" in noise)].rename(renamed)
+            reduced[method], _ = on_its_branch(noise, f"branch_{name}")
     return reduced

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from saddlesweep.sweep import atomic
+from saddlesweep import atomic
 from saddlesweep.sweep.config import REPORT, Study
 from saddlesweep.sweep.keys import code_key, digest
 from saddlesweep.sweep.outputs import Outputs

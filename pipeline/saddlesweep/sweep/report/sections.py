@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.grids import choose_plane, flag_codes, flag_names, is_logarithmic, on_plane, spread
+from saddlesweep.grids import (
+    choose_plane,
+    flag_codes,
+    flag_names,
+    is_logarithmic,
+    on_plane,
+    showable,
+    spread,
+)
 from saddlesweep.sweep.outputs import Outputs
 
 _MAX_ROWS = 300
@@ -107,6 +115,7 @@ def with_error(value: float, error: float) -> str:
 def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
     """The data of the interactive diagram: real grid points, thinned to keep the page small."""
     x, y = choose_plane(theory, figures.PLANE)
+    theory = showable({"theory": theory}, (x, y))[0]["theory"]
     others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
     counts = {dim: theory.sizes[dim] for dim in others}
     while math.prod(counts.values()) > _MAX_SETTINGS:
