@@ -2,7 +2,7 @@
 
     python -m benchmarks.validate_training [--seed N]
 
-It takes about six minutes of one core, prints a table and draws docs/images/validation.png.
+It takes about five minutes of one core, prints a table and draws docs/images/validation.png.
 """
 
 import argparse
@@ -111,6 +111,7 @@ def draw(rows: list[tuple], seed: int) -> Figure:
         top.set(title=name, xlim=ends)
         bottom.axhspan(-2, 2, color="0.92", zorder=0)
         bottom.set_xlabel("theory")
+        bottom.tick_params(which="minor", labelbottom=False)
         bottom.set_ylim(np.array([-1, 1]) * max(4, *np.abs(bottom.get_ylim())))
     axes[0, 0].set_ylabel(r"training, extrapolated to $d = \infty$")
     axes[1, 0].set_ylabel("difference / s.e.")

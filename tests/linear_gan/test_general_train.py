@@ -1,19 +1,25 @@
+import functools
+
 import jax
 import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from scipy import optimize
+from scipy import optimize, stats
 
 from saddlesweep import InputError, linear_gan
 from saddlesweep.models.linear_gan.figures import draw
+from saddlesweep.models.linear_gan.general import stability
+from saddlesweep.models.linear_gan.general.hessian import Bulk, Scores, plane_curvature
 from saddlesweep.models.linear_gan.loss import BUILT_IN
+from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.models.linear_gan.training import batches, loop, on_data, second_order
 from saddlesweep.models.linear_gan.training.game import Layout
 from saddlesweep.models.status import Status
 from support import names
 
 WORKED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": 5, "loss": "logcosh"}
+SIGNAL = WORKED | {"alpha": 6, "r": 0.8, "lam": 3.5}
 SMALL = WORKED | {"d": 40, "trials": 2}
 
 
@@ -95,11 +101,25 @@ def test_a_point_of_rest_that_is_a_maximum_over_w_is_not_solved(monkeypatch):
     assert [*names(result.status).flat] == ["not_a_minimum", "solved"]
 
 
+@functools.cache
+def two_sizes(**point):
+    return [linear_gan.train(**point, d=d, trials=n, tol=1e-4) for d, n in [(80, 40), (320, 12)]]
+
+
+def assert_extrapolates(runs, name, power, theory):
+    """Within four standard errors, which must be small enough to mean something."""
+    weights = np.array([-1, 4**power]) / (4**power - 1)
+    samples = [run[name].values[names(run.status) == "solved"] for run in runs]
+    limit = weights @ [values.mean() for values in samples]
+    error = np.linalg.norm(weights * [stats.sem(values) for values in samples])
+    assert abs(limit - theory) < 4 * error < 0.6 * abs(theory), name
+
+
 @pytest.mark.parametrize(
     ("point", "branch", "power", "observables"),
     [
-        (WORKED | {"alpha": 6, "r": 0.8, "lam": 3.5}, "signal", 0.5, ("norm2", "overlap", "q")),
-        (WORKED | {"alpha": 6, "r": 0.8, "lam": 3.5, "lam_gen": 10}, "detected", 1, ("q",)),
+        (SIGNAL, "signal", 0.5, ("norm2", "overlap", "q")),
+        (SIGNAL | {"lam_gen": 10}, "detected", 1, ("q",)),
         ({"alpha": 4, "r": 1, "lam_gen": 0.1, "loss": "vanilla"}, "noise", 0.5, ("norm2", "q")),
         ({"alpha": 4, "r": 1, "loss": "vanilla"}, "trivial", 1, ("q",)),
     ],
@@ -107,14 +127,44 @@ def test_a_point_of_rest_that_is_a_maximum_over_w_is_not_solved(monkeypatch):
 )
 def test_training_extrapolates_to_the_theory(point, branch, power, observables):
     assert linear_gan.theory(**point).branch_stable.sel(branch=branch)
-    runs = [linear_gan.train(**point, d=d, trials=n, tol=1e-4) for d, n in [(80, 40), (320, 12)]]
+    runs = two_sizes(**point)
     assert all(run.n_solved >= 0.9 * run.sizes["trial"] for run in runs)
-    weights = np.array([-1, 4**power]) / (4**power - 1)
     for name in ("value", *observables):
-        theory = runs[0][f"theory_{name}"].item()
-        limit = weights @ [run[f"{name}_mean"].item() for run in runs]
-        error = np.linalg.norm(weights * [run[f"{name}_sem"].item() for run in runs])
-        assert abs(limit - theory) < 4 * error < 0.6 * abs(theory), name
+        assert_extrapolates(runs, name, power, runs[0][f"theory_{name}"].item())
+
+
+def test_the_top_curvature_extrapolates_to_the_edge():
+    edge = linear_gan.theory(**SIGNAL).edge.item()
+    assert_extrapolates(two_sizes(**SIGNAL), "curvature", 2 / 3, edge - SIGNAL["lam"])
+
+
+def test_the_plane_of_v_and_the_teacher_can_hold_an_eigenvalue_above_the_ridge(monkeypatch):
+    """The Schur complement at the ridge λ + μ is singular where μ is an eigenvalue."""
+    point = WORKED | {"eta_fake": 1.35, "lam": 0.3, "lam_gen": 2.3}
+    seen, scores = {}, stability._scores
+
+    def recording(nodes, etas, root):
+        sides = scores(nodes, etas, root)
+        for row, branch in enumerate(root["branch"]):
+            seen[BRANCHES[branch]] = [Scores(*(field[[row]] for field in side)) for side in sides]
+        return sides
+
+    monkeypatch.setattr(stability, "_scores", recording)
+    theory = linear_gan.theory(**point).sel(branch="signal")
+    edge = theory.branch_edge.item()
+    assert edge < point["lam"]
+    assert not theory.branch_stable
+    sides = seen["signal"]
+    bulk = Bulk(np.hstack([s.weight for s in sides]), np.hstack([s.eta * s.bend for s in sides]))
+    t_edge = bulk.t_edge(np.array([1.001 * point["eta"]]))
+
+    def curvature(level):
+        level = np.array([level])
+        return plane_curvature(sides, bulk.t_level(level, t_edge), level, False)[0]
+
+    top = optimize.brentq(curvature, point["lam"], 1)
+    found = linear_gan.train(**point, d=80, trials=40, tol=1e-4).curvature.values[0] + point["lam"]
+    assert abs(found.mean() - top) < 4 * stats.sem(found) + 80**-0.5 < (top - edge) / 2
 
 
 @pytest.mark.parametrize("optimizer", ["optimistic", "alternating", "simultaneous", "nested"])

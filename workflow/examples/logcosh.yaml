@@ -15,5 +15,5 @@ sweeps:
       max_steps: 1000
       trajectories: true
       grid:
-        alpha: [1, 5, 10]
-        r: [0.25, 1, 1.5, 2.8]
+        alpha: [2, 10, 20]
+        r: [0.1, 0.8, 1.5, 2.8]

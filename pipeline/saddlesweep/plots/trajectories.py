@@ -1,7 +1,5 @@
 """Observables during training: a column for each of a few points, and a line for each trial."""
 
-import math
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -22,8 +20,9 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     )
     training = training.isel(d=-1, trial=slice(_MAX_TRIALS))
     sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
-    count = math.prod(sizes.values())
-    chosen = spread(range(count), _MAX_POINTS)
+    # The points are chosen to span the outcomes.
+    ends = training[PREFIX + names[0]].isel(step=-1).max("trial").values.ravel()
+    count, chosen = ends.size, sorted(spread(np.argsort(ends, kind="stable"), _MAX_POINTS))
     varying = [name for name in sizes if sizes[name] > 1]
 
     def label(point: xr.Dataset, shown: list) -> str:
