@@ -52,10 +52,8 @@ sweeps:
     loss: mine.py:phi
     grid: {alpha: 10, r: 1, eta: 0.5, lam: 5, width: [1, 2]}
     train: {d: 30, trials: 2}
-  other:
-    model: linear_gan
-    grid: {alpha: 10, r: 1}
 """
+OTHER = "  other: {model: linear_gan, grid: {alpha: 10, r: 1}}"
 
 
 @pytest.mark.parametrize(
@@ -181,11 +179,14 @@ def test_a_users_loss_through_the_workflow_and_what_an_edit_redoes(tmp_path):
             folder / f"results/mine/{name}.zarr", result.assign_attrs(loss="mine.py:phi"), tol
         )
     assert (result.n_solved == 2).all()
+    assert (result.norm2.sel(width=1) != result.norm2.sel(width=2)).all()
+
+    carry_out(plan_for(folder, STUDY + OTHER))
 
     def redone(old, new):
         assert old in FILE
         (folder / "mine.py").write_text(FILE.replace(old, new))
-        return sorted(set(plan_for(folder, STUDY).labels.values()))
+        return sorted(set(plan_for(folder, STUDY + OTHER).labels.values()))
 
     assert redone("Pseudo-Huber.", "Other words.") == redone("return u\n", "return -u\n") == []
     assert redone("SCALE = 1.0", "SCALE = 1.1") == ["mine.theory", "mine.train"]

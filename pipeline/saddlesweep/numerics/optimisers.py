@@ -34,7 +34,7 @@ def extragradient(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tup
 
 
 def optimistic(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
-    """Popov's form: the last gradient is taken for the next, so each step needs one."""
+    """Extrapolates from the last gradient, so each step needs only one."""
     u, p = (
         jnp.where(problem.step > 0, 2 * now - last, now)
         for now, last in zip(here, memory, strict=True)
