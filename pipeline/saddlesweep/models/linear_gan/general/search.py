@@ -16,7 +16,9 @@ _MARGINS = (-3.2, 4.0)
 _FAR_BELOW, _FAR_ABOVE = np.array([-24, -8, -3]), np.array([3, 9])
 _FINEST = 0.2
 _EXTENSION = 2 * np.log(1e3)
-_FARTHEST = (-2 * np.log(1e25), 2 * np.log(1e8))
+_FARTHEST = 2 * np.log(1e25)
+# Past this, a curve with w = 0 and a convex part that is still above λ stays there.
+_ASYMPTOTIC = 2 * np.log(1e8)
 _REFINEMENTS = 24
 # A rough sample this near a root is settled again, so that its sign is certain.
 _NEAR = 10 * ROUGH
@@ -144,8 +146,9 @@ def _wanted(points: Points, samples: Table) -> Table:
     first, last = _ends(samples)
     log_y = samples["log_y"]
     offset = log_y - _centre(points)[samples["row"]]
-    down = first & _root_below(points, samples) & (offset > _FARTHEST[0])
-    up = last & _root_above(points, samples) & (offset < _FARTHEST[1])
+    down = first & _root_below(points, samples) & (offset > -_FARTHEST)
+    may_fall = fits(samples["branch"]) | (points.pole[samples["row"]] == 0)
+    up = last & _root_above(points, samples) & (offset < np.where(may_fall, _FARTHEST, _ASYMPTOTIC))
     sources = [np.flatnonzero(down), np.flatnonzero(up)]
     places = [log_y[down] - _EXTENSION, log_y[up] + _EXTENSION]
 

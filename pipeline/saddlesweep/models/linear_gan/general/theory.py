@@ -48,6 +48,8 @@ def _solve(points: Points) -> Table:
     for name in (*OBSERVABLES, "edge", "outlier"):
         result[name] = _spread(best[name], best["row"], points.count, np.nan)
     phase = _spread(_PHASE_OF_BRANCH[best["branch"]], best["row"], points.count, Phase.unstable)
+    # A game that is strictly concave in v has a solution, so to find none is to have failed.
+    failed |= (phase == Phase.unstable) & (points.pole == 0) & (points.lam > 0)
     result["phase"] = np.where(failed, Phase.not_converged, phase).astype(np.int8)
     result["residual"] = np.where(failed, np.inf, np.fmax.reduce(result["branch_residual"]))
     return result
