@@ -98,4 +98,5 @@ def _chosen(result: dict) -> str:
     stable = [
         name for name, is_stable in zip(BRANCHES, result["branch_stable"], strict=True) if is_stable
     ]
-    return f"Why: the solution is the stable branch of least value. Stable: {', '.join(stable) or 'none'}."
+    names = ", ".join(stable) or "none"
+    return f"Why: the solution is the stable branch of least value. Stable: {names}."

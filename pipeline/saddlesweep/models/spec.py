@@ -60,6 +60,8 @@ class Method:
     # Rough seconds on one core for each row: the part that rows with equal `shared` columns pay
     # once between them, and the row's own. It sizes tiles, and affects no result.
     cost: Callable[[Table], tuple[Array | float, Array | float]]
+    # Rough bytes that each row needs while it is computed, for dry runs and requests to a queue.
+    memory: Callable[[Table], Array | float] = lambda rows: 0
     shared: tuple[str, ...] = ()
     options: type[Settings] = Settings
     size: Parameter | None = None

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+from functools import cache
 
 # The environment of a process that is to use one core.
 ONE_CORE = dict.fromkeys(
@@ -11,6 +12,7 @@ ONE_CORE = dict.fromkeys(
 )
 
 
+@cache
 def count_gpus() -> int:
     """The GPUs that JAX can use here. Asked in another process, which then lets go of them."""
     if importlib.util.find_spec("jax_plugins") is None:

@@ -36,5 +36,7 @@ def study_of(workflow: Any) -> "Study":
         raise SaddlesweepError(
             f"--config {', '.join(ignored)} would be ignored: use `saddlesweep run --set KEY=VALUE`"
         )
+    # Reading a user's loss starts JAX, which would take most of a GPU's memory from the workers.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
     return load_study(config_path([*files, *workflow.config_settings.configfiles]), overrides)

@@ -38,7 +38,9 @@ class Plan:
             stale = {f"{name}-{s.path.stem}": s for s in stores if not s.is_current() or force}
             self.all_stores += stores
             self.stores |= stale
-            self.missing |= {job: store.missing_tiles(force) for job, store in stale.items()}
+            self.missing |= {
+                job: store.missing_tiles(force, study.site.has_gpu) for job, store in stale.items()
+            }
             self.needs[name] = list(stale)
             self.theories[name] = next((r for r in sweep.requests if not r.method.size), None)
             outputs = all_outputs[sweep.name] = Outputs.of(stores, study.export)

@@ -1,6 +1,7 @@
 """One Zarr store: whether it is up to date, and its collection from tiles."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,8 @@ class Store:
                 raise in_the_way(self.path, f"holds results for {name} {attrs.get(name)!r}")
         return attrs["content_key"] == self.key
 
-    def missing_tiles(self, force: bool) -> list[Tile]:
-        return [tile for tiling in self._tilings for tile in tiling.missing(force)]
+    def missing_tiles(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
+        return [tile for tiling in self._tilings for tile in tiling.missing(force, has_gpu)]
 
     def collect(self, partial: bool = False) -> None:
         """Points that failed, or with `partial` any that are missing, are left blank."""

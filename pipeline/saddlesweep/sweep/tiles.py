@@ -55,8 +55,9 @@ class Tile:
 
     @property
     def memory(self) -> float:
-        """Rough bytes: a worker at rest, and its results twice."""
-        return _RESTING_BYTES + 2 * self.size * row_bytes(self.request)
+        """Rough bytes: a worker at rest, its largest row, and its results twice."""
+        largest = np.max(self.request.method.memory(self.rows)) if self.rows else 0
+        return _RESTING_BYTES + largest + 2 * self.size * row_bytes(self.request)
 
     def all_rows(self) -> Table:
         return self.request.rows() if self.rows is None else self.rows

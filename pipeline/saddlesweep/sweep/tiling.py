@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +25,8 @@ from saddlesweep.sweep.tiles import (
 
 TILES = ".tiles"
 _MAX_TILES = 400
+# Roughly the ratio of memory bandwidths. A tile must hold many draws to fill a card.
+_GPU_GAIN = 50
 # A tile is held in memory whole, and is the most work that a crash can cost a worker.
 _MAX_ROWS, _MAX_SECONDS = 2**18, 300
 
@@ -95,7 +97,7 @@ class BoxTiling(Tiling):
             boxes.append((block, self._tile(name, part, None, part.size * self._row_seconds)))
         return boxes
 
-    def missing(self, force: bool) -> list[Tile]:
+    def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
         return [tile for _, tile in self.boxes if force or not is_complete(tile.path)]
 
     def pieces(self) -> Iterator[tuple[str, Block, Array]]:
@@ -124,7 +126,7 @@ class BoxTiling(Tiling):
 class RowTiling(Tiling):
     """For simulations: tiles are planned from the rows that are missing, and kept for good."""
 
-    def missing(self, force: bool) -> list[Tile]:
+    def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
         absent = np.ones(self.request.size, dtype=bool)
         if not force:
             for _, _, places in _stored(self.request, self.folder):
@@ -140,6 +142,9 @@ class RowTiling(Tiling):
         order = np.concatenate(sets)
         starts = np.cumsum([0, *map(len, sets[:-1])])
         costs = np.maximum.reduceat(once[order], starts) + np.add.reduceat(each[order], starts)
+        device = getattr(self.request.options, "device", "cpu")
+        if device == "gpu" or (device == "auto" and has_gpu()):
+            costs = costs / _GPU_GAIN
 
         seconds = _tile_seconds(self._seconds, costs.sum())
         tile_of_set = (np.cumsum(costs) - costs) // seconds

@@ -140,6 +140,7 @@ def _exact(loss: Loss) -> Method:
         f"{__name__}.quadratic.exact:solve",
         variables.EXACT,
         costs.exact,
+        memory=costs.exact_bytes,
         shared=_DRAW,
         options=ExactOptions,
         size=_size(1e12),
@@ -163,6 +164,7 @@ def _train(loss: Loss) -> Method:
         f"{__name__}.quadratic.train:solve",
         variables.TRAIN + variables.BESIDE_EXACT * (loss is _QUADRATIC),
         costs.train,
+        memory=costs.train_bytes,
         shared=_DRAW,
         options=TrainOptions if loss is _QUADRATIC else DataTrainOptions,
         size=_size(10_000),
@@ -181,12 +183,12 @@ def _configure_training(loss: Loss, method: Method, options: TrainOptions) -> Me
     if loss is not _QUADRATIC or options.needs_data:
         arguments["loss"] = loss
         kernel = f"{__name__}.training.on_data:solve"
-        method = replace(method, kernel=kernel, cost=costs.train_on_data, check=check)
+        method = replace(
+            method, kernel=kernel, cost=costs.train_on_data, memory=costs.data_bytes, check=check
+        )
     if options.trajectories:
         kept = method.variables + variables.TRAJECTORIES
         method = replace(method, variables=kept, labels={"step": options.checkpoints})
-    if options.device == "gpu":
-        method = replace(method, cost=partial(costs.on_gpu, method.cost))
     return replace(method, arguments=arguments)
 
 

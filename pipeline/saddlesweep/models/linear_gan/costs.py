@@ -1,14 +1,9 @@
-"""Rough seconds on one core: what a draw costs, and what each point on it adds."""
-
-from collections.abc import Callable
-from typing import Any
+"""Rough seconds on one core: what a draw costs, and what each point adds. And rough bytes."""
 
 import numpy as np
 
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.numerics.arrays import Array, Table
-
-_GPU_GAIN = 50  # the ratio of memory bandwidths, roughly
 
 
 def theory(rows: Table) -> tuple[float, float]:
@@ -16,7 +11,7 @@ def theory(rows: Table) -> tuple[float, float]:
 
 
 def general_theory(rows: Table) -> tuple[float, float]:
-    return 0, 5e-4
+    return 0, 1e-3
 
 
 def exact(rows: Table) -> tuple[Array, Array]:
@@ -42,9 +37,17 @@ def train_on_data(rows: Table) -> tuple[Array, Array]:
     return 0.01 + 3e-7 * numbers, 0.01 + 1e-7 * numbers
 
 
-def on_gpu(cost: Callable[[Table], tuple[Any, Any]], rows: Table) -> tuple[Any, Any]:
-    """A tile must hold many draws for a batch of them to fill a card."""
-    return tuple(part / _GPU_GAIN for part in cost(rows))
+def exact_bytes(rows: Table) -> Array:
+    return np.where(_bulk_passes_ridge(rows) & np.isfinite(rows["q_max"]), 3e8, 0)
+
+
+def train_bytes(rows: Table) -> Array:
+    return 3 * 8 * rows["d"].astype(float) ** 2
+
+
+def data_bytes(rows: Table) -> Array:
+    """The data as NumPy draws them, and JAX's padded copy."""
+    return 2.5 * 8 * rows["alpha"] * (1 + rows["r"]) * rows["d"].astype(float) ** 2
 
 
 def _bulk_passes_ridge(rows: Table) -> Array:

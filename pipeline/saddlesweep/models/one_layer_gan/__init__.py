@@ -84,6 +84,7 @@ def declare(settings: ModelSettings) -> Model:
         f"{__name__}.train:solve",
         _VARIABLES,
         cost,
+        memory=lambda rows: 16 * 8 * rows["n"] * rows["d"],
         options=TrainOptions,
         size=Parameter("d", "dimension", "d", low=2, high=_MAX_D, whole=True),
         random=True,

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from saddlesweep.errors import InputError, under
 from saddlesweep.settings import Count, Settings, mapping, refuse_unknown, unknown
+from saddlesweep.sweep.hardware import count_gpus
 
 QUEUES = {
     "slurm": "SLURMJob",
@@ -100,6 +101,9 @@ class Site:
     settings: Any = None  # Local, or Network for a queue
     address: str = ""
     pools: dict[str, Pool] = field(default_factory=dict)  # "cpu", and perhaps "gpu"
+
+    def has_gpu(self) -> bool:
+        return count_gpus() > 0 if self.kind == "local" else "gpu" in self.pools
 
 
 def job_class(kind: str) -> Any:
