@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two processes with one thread each: idle BLAS threads spin, and slow the other down.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: study install test test-slurm lint bench docs lock
+.PHONY: study install test test-slow test-slurm lint bench docs lock
 
 study: install
 	$(BIN)/snakemake
@@ -16,7 +18,10 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 test-slurm: install
 	tests/slurm/with-slurm $(BIN)/pytest tests/slurm

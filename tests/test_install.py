@@ -10,6 +10,8 @@ import xarray as xr
 
 from support import ROOT, command, run_examples
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):

@@ -186,7 +186,7 @@ def test_a_users_loss_through_the_workflow_and_what_an_edit_redoes(tmp_path):
     def redone(old, new):
         assert old in FILE
         (folder / "mine.py").write_text(FILE.replace(old, new))
-        return sorted(set(plan_for(folder, STUDY + OTHER).labels.values()))
+        return sorted({tile.label for tile in plan_for(folder, STUDY + OTHER).tiles.values()})
 
     assert redone("Pseudo-Huber.", "Other words.") == redone("return u\n", "return -u\n") == []
     assert redone("SCALE = 1.0", "SCALE = 1.1") == ["mine.theory", "mine.train"]

@@ -41,6 +41,7 @@ def test_the_cluster_is_private_and_leaves_nothing_behind(tmp_path):
     assert not os.path.exists(key)
 
 
+@pytest.mark.slow
 def test_a_running_scheduler_is_used_and_left_running(tmp_path):
     addresses = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **addresses) as cluster:

@@ -11,6 +11,8 @@ import xarray as xr
 from live import STUDY, LiveRun, assert_undisturbed, tiles
 from support import SADDLESWEEP, carry_out, command, names, plan_for, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):
