@@ -218,3 +218,16 @@ def test_a_local_maximum_at_zero_does_not_hide_a_higher_one():
     assert found.branch_stable.sel(branch="trivial").values.tolist() == [False, True]
     assert found.branch_stable.sel(branch="detected", lam=1)
     assert found.value.sel(lam=1) > 0
+
+
+def test_without_a_ridge_no_solution_is_worse_than_w_equal_to_zero():
+    """`vanilla` is negative, so w = 0 costs at most 0, though no v may attain that."""
+    grid = {"alpha": {"log": [0.1, 10], "num": 8}, "r": [0.4, 1, 2.5]}
+    value = linear_gan.theory(**grid, lam=0, loss="vanilla").value
+    assert value.notnull().any()
+    assert not (value > 0).any()
+
+
+def test_a_bound_without_a_ridge_is_the_limit_of_small_ridges():
+    value = linear_gan.theory(alpha=1, r=0.4, lam=[0, 1e-6], q_max=1, loss="vanilla").value.values
+    assert value[1] == pytest.approx(value[0] - 1e-6 / 2, abs=1e-9)

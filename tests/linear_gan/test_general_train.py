@@ -303,3 +303,8 @@ def test_200_values_of_alpha_take_few_compilations_and_level_memory(monkeypatch)
     assert 0 < len(compiled) <= 6
     # The data of those last 150 draws come to 160 MB.
     assert memory[-1] - memory[0] < 40e6
+
+
+def test_a_linear_loss_trains_at_a_small_ridge():
+    result = linear_gan.train(alpha=3, r=1, lam=0.1, d=50, trials=2, loss=lambda u: u)
+    assert result.n_solved == 2

@@ -75,7 +75,7 @@ OTHER = "  other: {model: linear_gan, grid: {alpha: 10, r: 1}}"
         (lambda u: jnp.array([u, u]), "one real number"),
         (lambda u, eps=1: u, "uses the name 'eps'"),
         (lambda u, **params: u, "name each parameter"),
-        (lambda u, kind="soft": u, "kind.*expected a number"),
+        (lambda u, kind=(1, 2): u, "kind.*expected a number"),
         (lambda u, width: u, "'width' is missing"),
     ],
 )
@@ -98,7 +98,7 @@ def test_the_refusal_names_the_function_and_its_parameters():
         (lambda u: jnp.maximum(u, 0) + jnp.log1p(jnp.exp(-jnp.abs(u))), 0.25, 0),
         (lambda u: jnp.log1p(u**2) / 2, 1, -1 / 8),
         (jnp.tanh, 4 / 27**0.5, -4 / 27**0.5),
-        (jnp.cos, 1, -1),
+        (lambda u: jnp.exp(-u * u / 2), 2 * np.exp(-1.5), -1),
         (lambda u: 3 * u, 0, 0),
     ],
 )
@@ -218,3 +218,9 @@ def test_trajectories_reach_the_store(tmp_path):
     )
     assert_same(tmp_path / "results/s/train.zarr", expected)
     assert xr.open_zarr(tmp_path / "results/s/train.zarr").trajectory_q.dims[0] == "step"
+
+
+def test_a_periodic_loss_is_refused_and_an_option_is_no_axis():
+    with pytest.raises(InputError, match="periodic"):
+        linear_gan.theory(alpha=10, r=1, loss=lambda u: 1 - jnp.cos(u))
+    assert Loss(lambda u, width=2, approximate=True: u).defaults == {"width": 2}

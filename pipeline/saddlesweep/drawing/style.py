@@ -47,7 +47,8 @@ def note(ax: Axes, text: str) -> None:
 def save(figure: Figure, stem: Path) -> list[Path]:
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in ("png", "pdf")]
     # Lay out once: it takes longer than drawing.
-    figure.draw_without_rendering()
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
     figure.set_layout_engine(None)
     # Journals refuse Type 3 fonts, the default.
     with rc_context({"pdf.fonttype": 42}):

@@ -92,7 +92,7 @@ def _check_loss(loss: Loss, axes: Mapping[str, Array]) -> None:
 
 def _refuse_exact(loss: Loss, axes: Mapping[str, Array]) -> None:
     raise InputError(
-        f"`exact` exists only for `loss: quadratic`, not for {loss.name}. `train` takes any loss."
+        f"`exact` exists only for `loss: quadratic`, not for {loss.name}. Use `train`."
     )
 
 

@@ -52,6 +52,8 @@ def parameters(function: Function) -> dict[str, float | None]:
         raise InputError("a loss takes the score as its first argument: f(u, ...)") from None
     defaults: dict[str, float | None] = {}
     for each in others:
+        if isinstance(each.default, bool | str | None):
+            continue  # an option, as `approximate` is of jax.nn.gelu, and no axis
         if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
             with under(each.name):
                 defaults[each.name] = None if each.default is each.empty else number(each.default)

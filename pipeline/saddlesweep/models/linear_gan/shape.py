@@ -17,9 +17,7 @@ _HALF = np.geomspace(1e-9, FAR, 4096)
 _SCORES = np.concatenate([-_HALF[::-1], _HALF])
 # A flaw is hunted in this many cells, each cut into pieces again and again.
 _SUSPECTS, _PIECES, _ROUNDS = 8, 128, 5
-_SMOOTH_IT = (
-    "The theory needs a continuous second derivative: smooth it, as √(u² + width²) does |u|."
-)
+_SMOOTH_IT = "We need a continuous second derivative: smooth it, as √(u² + width²) does |u|."
 
 Tabulate = Callable[[Array], Array]
 
@@ -32,6 +30,7 @@ class Shape(NamedTuple):
     reach: float  # beyond it the formula overflows, and ψ″ has long been constant
     tilted: float  # 1 if ψ′(0) ≠ 0, else 0
     wavy: float  # 1 if ψ″ changes its sign or turns more than once, else 0
+    ceiling: float  # at least sup ψ; huge if ψ rises without limit
 
 
 def shapes(channel: Channel, rows: Table, count: int) -> Table:
@@ -72,6 +71,12 @@ def _inspect(tabulate: Tabulate) -> Shape:
             f"has an unbounded second derivative: it still grows at |u| = {u[-1]:.3g}."
         )
 
+    if max(np.ptp(curvature[outer & (side * u > 0)]) for side in (-1, 1)) > 0.1 * size.max():
+        raise InputError(
+            f"has a second derivative that still varies at |u| = {u[-1]:.3g}, as a periodic "
+            "function's does. It must settle for large scores."
+        )
+
     top, bottom = _extremes(tabulate, u, table)
     bend = max(top, -bottom)
     top, bottom = (0.0 if abs(bound) < 1e-12 * bend else bound for bound in (top, bottom))
@@ -81,7 +86,18 @@ def _inspect(tabulate: Tabulate) -> Shape:
     slope = tabulate(np.array([NEAR_ZERO]))[1, 0]
     tilted = abs(slope) > 1e-14 * bend * width
     wavy = top * bottom < 0 or change.sum() > 2.01 * (top - bottom)
-    return Shape(top, bottom, bend or 1.0, width, reach, float(tilted), float(wavy))
+    return Shape(
+        top, bottom, bend or 1.0, width, reach, float(tilted), float(wavy), _ceiling(u, table)
+    )
+
+
+def _ceiling(u: Array, table: Array) -> float:
+    """The table's top, and room for a peak between two scores and for a rise beyond the last."""
+    peak = int(table[0].argmax())
+    near = slice(max(peak - 1, 0), peak + 2)
+    between = np.abs(table[1, near]).max() * np.ptp(u[near])
+    beyond = 1e3 * max(table[1, 0] * u[0], table[1, -1] * u[-1], 0)
+    return table[0, peak] + between + beyond
 
 
 def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:

@@ -4,8 +4,10 @@ With t = 1/χ and the hats eliminated, the free energy is
 
     f = q(1 − cos²)t/2 − λq/2 + λ̃s²/2 + α E M[φ](h; η/t) + α̃ E M[−φ̃](h̃; η̃/t).
 
-At a given y, equation (C) of docs/losses.md gives q, (B) and (D) give t and cos², and (A) gives the
-ridge `level` at which that point is stationary. Where s², cos² or t would leave its range, it is
+At a given y, equation (C) of docs/general-theory.md gives q, (B) and (D) give t and cos², and (A)
+gives the ridge `level` at which that point is stationary.
+
+Where s², cos² or t would leave its range, it is
 held at the end of it. So a curve exists at every y, and a branch that is absent is told apart from
 a search that failed.
 """

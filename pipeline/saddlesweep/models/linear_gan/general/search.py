@@ -33,12 +33,12 @@ class Found(NamedTuple):
 
 
 def search(points: Points) -> Found:
-    samples = _sample(points)
+    samples = _within_reach(points, _sample(points))
     for _ in range(_REFINEMENTS):
         wanted = _wanted(points, samples)
         if not wanted["row"].size:
             break
-        samples = _in_order(join([samples, _settled(points, wanted)]))
+        samples = _within_reach(points, _in_order(join([samples, _settled(points, wanted)])))
     failed = np.zeros(points.count, dtype=bool)
     first, last = _ends(samples)
     failed[samples["row"][np.isnan(samples["level"]) | (first & _root_below(points, samples))]] = (
@@ -59,6 +59,16 @@ def search(points: Points) -> Found:
     roots, lost = _roots(points, take(samples, left), take(samples, left + 1), on_sphere)
     failed[lost] = True
     return Found(roots, failed, runs_away)
+
+
+def _within_reach(points: Points, samples: Table) -> Table:
+    """With w = 0, q rises along a curve. One sample outside the ball is all that is needed."""
+    first, _ = _ends(samples)
+    return take(samples, first | ~np.roll(_outside_ball(points, samples), 1))
+
+
+def _outside_ball(points: Points, samples: Table) -> Array:
+    return ~fits(samples["branch"]) & (samples["q"] > points.q_max[samples["row"]])
 
 
 def _miss(points: Points, samples: Table, sphere: Array | bool) -> Array:
@@ -149,6 +159,7 @@ def _wanted(points: Points, samples: Table) -> Table:
     down = first & _root_below(points, samples) & (offset > -_FARTHEST)
     may_fall = fits(samples["branch"]) | (points.pole[samples["row"]] == 0)
     up = last & _root_above(points, samples) & (offset < np.where(may_fall, _FARTHEST, _ASYMPTOTIC))
+    up &= ~_outside_ball(points, samples)
     sources = [np.flatnonzero(down), np.flatnonzero(up)]
     places = [log_y[down] - _EXTENSION, log_y[up] + _EXTENSION]
 

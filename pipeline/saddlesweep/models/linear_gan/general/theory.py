@@ -68,9 +68,10 @@ def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
     row, value = roots["row"], roots["value"]
     allowed = roots["q"] <= points.q_max[row]
     zero = np.full(points.count, NEAR_ZERO)
-    at_zero, rounding = np.zeros((2, points.count))
+    at_zero, ceiling, rounding = np.zeros((3, points.count))
     for channel, shape, samples, _ in points.sides:
         at_zero += samples * channel.tabulate(zero, loss_parameters(shape))[0]
+        ceiling += samples * shape["ceiling"]
         # Near u = 0 a loss may have lost its digits to terms of the size of its curved part.
         rounding += 1e-14 * samples * shape["bend"] * shape["width"] ** 2
     against_nothing = np.where(runs_away[DETECTED], np.inf, at_zero)
@@ -80,6 +81,8 @@ def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
     against_own = at_zero[row] + points.lam_gen[row] * roots["norm2"] / 2
     rival = np.where(idle, against_nothing[row], against_own)
     slack = (SLACK + 10 * roots["residual"]) * roots["value_size"] + rounding[row]
+    # On separable data without a ridge, w = 0 has no root to compete with, but does this well.
+    allowed &= value <= ceiling[row] + slack
     return allowed & (value >= rival - slack) & ~runs_away[TRIVIAL, row]
 
 

@@ -13,7 +13,7 @@ from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.roots import monotone_newton
 
 # The error after a Newton step is the square of the step.
-_TOL = 1e-9
+_TOL = 1e-8
 
 
 def coefficients(point: Table) -> Table:

@@ -59,10 +59,11 @@ def _solve_block(point: Table, out: Table) -> None:
         ]
     ):
         where = np.flatnonzero(exists)
-        found = branch(_Subset(point, where)) if where.size else dict.fromkeys(_ON_BRANCH, np.nan)
+        part = point if where.size == alpha.size else _Subset(point, where)
+        found = branch(part) if where.size else dict.fromkeys(_ON_BRANCH, np.nan)
         for name, values in found.items():
             row = out[f"branch_{name}"][index]
-            if where.size == row.size:
+            if where.size == row.size or not where.size:
                 row[:] = values
             else:
                 row.fill(np.nan)
@@ -72,11 +73,15 @@ def _solve_block(point: Table, out: Table) -> None:
     stable = out["branch_stable"]
     never = np.zeros_like(idle)
     stable[:] = phase == Phase.learning, never, idle & outlier_above, idle & ~outlier_above
+    otherwise = np.where(idle, 1.0, np.nan)
     out["residual"][:] = np.fmax.reduce(out["branch_residual"])
-    for name in OBSERVABLES:
+    for name, at_zero in {"eps": 1, "norm2": 0, "overlap": 0}.items():
+        out[name][:] = np.where(stable[0], out[f"branch_{name}"][0], otherwise * at_zero)
+    for name in ("q", "value"):
         signal, _, detected, trivial = out[f"branch_{name}"]
-        out[name][:] = np.where(idle, np.where(outlier_above, detected, trivial), signal)
-        out[name][~stable.any(axis=0)] = np.nan
+        out[name][:] = np.where(
+            stable[0], signal, np.where(outlier_above, detected, trivial) * otherwise
+        )
 
     where = np.flatnonzero(phase == Phase.marginal)
     if where.size:

@@ -188,7 +188,8 @@ def _problem(game: Game, schedule: Schedule, step: jax.Array, lane: Lane, at: Pa
 
     scale = jnp.asarray(schedule.step_scale, u.dtype)
     slowed = scale / (1 + step.astype(u.dtype) / SLOWING_STEPS)
-    rate_u = GENERATOR_STEP * slowed / (point["lam_gen"] + point["a"] * (p @ p))
+    in_u = point["lam_gen"] + jnp.minimum(point["a"] * (p @ p), point.get("coupling", jnp.inf))
+    rate_u = GENERATOR_STEP * slowed / in_u
     # The noise of mini-batches dies down only if both players slow.
     rate_p = DISCRIMINATOR_STEP * (scale if game.batch_size is None else slowed)
     rates = rate_u, rate_p / game.curvature(lane, u)

@@ -71,6 +71,9 @@ class OnData(NamedTuple):
             "tilted": real["tilted"] + fake["tilted"] > 0,
         }
         point["scale"] = _curvature(np, point, 0)
+        # A linear φ̃ adds no curvature in u. Only Σz/d, a few √ñ/d, then ties u to p.
+        linear = (fake["top"] == 0) & (fake["bottom"] == 0)
+        point["coupling"] = np.where(linear, 16 * draw.n_fake / d**2 / point["scale"], np.inf)
         point["large_q"] = np.maximum(rows["lam_gen"] / point["a"], real["width"] ** 2 / draw.eta)
         return point | (_exact(draw, data, rows) if self.loss.key == "quadratic" else {})
 
