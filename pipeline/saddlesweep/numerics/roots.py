@@ -31,5 +31,6 @@ def monotone_newton(
         if not moving.all():
             root[active] = x
             keep = np.flatnonzero(moving)
-            x, active, args = x[keep], active[keep], tuple(arg[keep] for arg in args)
+            x, active, *rest = (each.take(keep, axis=0, mode="clip") for each in (x, active, *args))
+            args = tuple(rest)
     raise ArithmeticError(f"Newton's method did not converge at {active.size} points")

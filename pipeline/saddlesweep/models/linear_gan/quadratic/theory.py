@@ -175,13 +175,16 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: 
         "m_hat": _product(real, m),
         "b_hat": _product(-fake, b),
     }
-    lift = level - point["lam"]
+    value = _product(point["lam_gen"], norm2 / 2)
+    if level is not point["lam"]:
+        lift = level - point["lam"]
+        value = value + np.where(lift > 0, point["q_max"], 0) * lift / 2
     return order | {
         "norm2": norm2,
         "overlap": overlap,
         "eps": 1 + norm2 - 2 * overlap,
         "eps_norm": (norm - 1) ** 2,
-        "value": (point["lam_gen"] * norm2 + np.where(lift > 0, point["q_max"], 0) * lift) / 2,
+        "value": value,
         "level": level,
         "residual": residual(point, order, level),
     }
