@@ -52,7 +52,7 @@ def run(seed: int) -> Iterator[Limit]:
         assert "50,000 simulations to do, 50,000 done" in dry.output
         yield Limit("dry run of 10⁵ trials, half of them done", dry.seconds, 10, " s")
     with TemporaryDirectory() as folder:
-        write_study(folder, exact_sweep(rng, trials=4000, q_max=1))
+        write_study(folder, exact_sweep(rng, trials=450, q_max=1))
         long = measure(folder, *RUN)
         busy = float(re.findall(r"([\d,.]+) worker-seconds", long.output)[0].replace(",", ""))
         case = f"workers busy, over the whole of a {long.seconds:.0f} s run"

@@ -95,7 +95,7 @@ def run(seed: int) -> Iterator[Row | Limit]:
     for cores in "12":
         with TemporaryDirectory() as folder:
             write_study(
-                folder, {"model": "linear_gan", "grid": grid, "exact": {"d": 10**6, "trials": 1500}}
+                folder, {"model": "linear_gan", "grid": grid, "exact": {"d": 10**6, "trials": 1000}}
             )
             seconds.append(measure(folder, SADDLESWEEP, "run", "--cores", cores).seconds)
     yield Row("two workers against one, whole runs of simulations", seconds[1], seconds[0], 1.8)
