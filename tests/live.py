@@ -19,14 +19,14 @@ sweeps:
   night:
     model: linear_gan
     grid: {alpha: [2, 10], r: 0.5, q_max: 1}
-    exact: {d: 1e6, trials: 40}
+    exact: {d: 1e6, trials: 80}
 """
 _GRID = {"alpha": [2, 10], "r": 0.5, "q_max": 1}
 
 
 @cache
 def _undisturbed():
-    return linear_gan.theory(**_GRID), linear_gan.exact(**_GRID, d=10**6, trials=40)
+    return linear_gan.theory(**_GRID), linear_gan.exact(**_GRID, d=10**6, trials=80)
 
 
 def assert_undisturbed(folder):

@@ -14,31 +14,38 @@ def solve(spectra, lam, lam_gen, q_max):
     return take_row(finite_game.solve(spectra, *np.array([[lam], [lam_gen], [q_max]], float)), 0)
 
 
-def top_curvature(data, u, lam):
-    """V is a quadratic form in v: the top eigenvalue of twice its matrix, from the raw samples."""
+def curvatures(data, u, lam):
+    """V is a quadratic form in v: the top two eigenvalues of its Hessian, from the raw samples."""
     fake = np.outer(data.latent, u) + data.fake_noise
-    return np.linalg.eigvalsh(data.real.T @ data.real - fake.T @ fake)[-1] / u.size - lam
+    return np.linalg.eigvalsh(data.real.T @ data.real - fake.T @ fake)[-2:] / u.size - lam
 
 
 def brute_force(data, lam, lam_gen, q_max, rng):
     """The least max-over-v of V/d that a generic optimiser finds, and its u."""
-    d, found = data.teacher.size, []
-    for scale in [0, *log_uniform(rng, 0.3, 5, 11)]:
-        u = scale * rng.standard_normal(d)
+    d, bounded = data.teacher.size, q_max < np.inf
+
+    def descend(u):
         # The last variable bounds the curvature from above, which makes the problem smooth.
-        run = optimize.minimize(
-            lambda x: (lam_gen * x[:-1] @ x[:-1] + (q_max * x[-1] if q_max < np.inf else 0)) / 2,
-            [*u, 0],
+        u = optimize.minimize(
+            lambda x: (lam_gen * x[:-1] @ x[:-1] + (q_max * x[-1] if bounded else 0)) / 2,
+            [*u, max(curvatures(data, u, lam)[-1], 0) * bounded],
             method="SLSQP",
-            bounds=[(-1e3, 1e3)] * d + [(0, None if q_max < np.inf else 0)],
-            constraints={"type": "ineq", "fun": lambda x: x[-1] - top_curvature(data, x[:-1], lam)},
+            bounds=[(-1e3, 1e3)] * d + [(0, None if bounded else 0)],
+            constraints={"type": "ineq", "fun": lambda x: x[-1] - curvatures(data, x[:-1], lam)},
             options={"ftol": 1e-13, "maxiter": 200},
+        ).x[:-1]
+        excess = curvatures(data, u, lam)[-1]
+        penalty = q_max * excess if excess > (0 if bounded else 1e-9) else 0
+        return (lam_gen * u @ u + penalty) / 2, u
+
+    starts = [scale * rng.standard_normal(d) for scale in [0, *log_uniform(rng, 0.3, 5, 11)]]
+    best = min(map(descend, starts), key=lambda pair: pair[0])
+    # Where the two eigenvalues meet it can stall, so it starts again close by.
+    for scale in np.geomspace(1e-1, 1e-4, 4):
+        best = min(
+            best, descend(best[1] + scale * np.cos(np.arange(d) / scale)), key=lambda pair: pair[0]
         )
-        u = run.x[:-1]
-        excess = top_curvature(data, u, lam)
-        penalty = q_max * excess if excess > (0 if q_max < np.inf else 1e-9) else 0
-        found.append(((lam_gen * u @ u + penalty) / 2, u))
-    return min(found, key=lambda pair: pair[0])
+    return best
 
 
 def test_brute_force_reaches_the_exact_solution_and_never_beats_it():

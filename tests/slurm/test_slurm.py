@@ -72,7 +72,7 @@ def test_the_pools_use_their_own_partitions(tmp_path):
 
 
 def test_workers_retire_before_their_walltime_and_are_replaced(tmp_path):
-    folder = study(tmp_path, SITE + 'walltime: "00:00:20"\n', STUDY.replace("40", "100000"))
+    folder = study(tmp_path, SITE + 'walltime: "00:00:20"\n', STUDY.replace("80", "100000"))
     with LiveRun(folder) as run:
         (first,) = run.until(squeue)
         run.until(lambda: first in squeue(states="CD"), 55)

@@ -70,7 +70,7 @@ def test_status_and_a_second_run_beside_a_live_one(folder):
         status = command(folder, *SADDLESWEEP, "status")
         assert f"as process {run.process.pid}" in status
         assert "ssh -L" in status
-        assert "80 simulations to do" not in status
+        assert "160 simulations to do" not in status
         assert "another run" in command(folder, *SADDLESWEEP, "run", succeeds=False)
 
         command(folder, *SADDLESWEEP, "collect")
