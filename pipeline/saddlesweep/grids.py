@@ -115,6 +115,12 @@ def flag_names(flags: xr.DataArray) -> xr.DataArray:
     )
 
 
+def unknown_phases(phase: xr.DataArray) -> list[int]:
+    """The codes that say that the phase is not known."""
+    codes = flag_codes(phase)
+    return [codes[name] for name in ("not_computed", "not_converged") if name in codes]
+
+
 def flag_attrs(flags: type[IntEnum]) -> dict[str, Any]:
     return {
         "flag_values": [flag.value for flag in flags],

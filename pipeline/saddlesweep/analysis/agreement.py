@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 import xarray as xr
 
-from saddlesweep.grids import SOLVED_SHARE, flag_attrs, flag_codes, require
+from saddlesweep.grids import SOLVED_SHARE, flag_attrs, flag_codes, require, unknown_phases
 from saddlesweep.trials import on_its_branch, recounted
 
 Z_LIMIT = 4
@@ -63,10 +63,7 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     none_solved = at_largest.sel(outcome="solved", drop=True) == 0
     unknown = at_largest.sel(outcome="not_computed", drop=True) > 0
     if "theory_phase" in simulation:
-        phases = flag_codes(simulation.theory_phase)
-        blank = [
-            code for phase, code in phases.items() if phase in ("not_computed", "not_converged")
-        ]
+        blank = unknown_phases(simulation.theory_phase)
         unknown = unknown | simulation.theory_phase.isin(blank)
     unknown = unknown | (at_largest.sel(outcome="failed", drop=True) == 1)
     verdict = xr.full_like(off, Verdict.agrees, dtype=np.int8)

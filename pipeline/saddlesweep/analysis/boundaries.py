@@ -9,12 +9,11 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import choose_plane, flag_codes, parameters, require
+from saddlesweep.grids import choose_plane, parameters, require, unknown_phases
 from saddlesweep.numerics.arrays import Array, Table, join, take
 
 # Relative below 1, absolute above. Floats end the search first beyond 10⁷.
 _TOL = 1e-9
-_UNKNOWN = ("not_computed", "not_converged")
 
 
 def phase_boundaries(
@@ -42,15 +41,13 @@ def locate_boundaries(
     theory: xr.Dataset, solver: Solver, plane: tuple[str, ...] | None = None
 ) -> xr.Dataset:
     along, dims = sought_along(theory, plane), solver.request.dims
-    phase, codes = theory.phase.transpose(*dims).values, flag_codes(theory.phase)
-    unknown = [codes[name] for name in _UNKNOWN if name in codes]
+    phase, unknown = theory.phase.transpose(*dims).values, unknown_phases(theory.phase)
     parts = [_brackets(phase, dims, name, solver, unknown) for name in along]
     brackets = join(parts)
     found = solver.in_chunks(lambda s, chunk: _bisect(s, chunk, unknown), brackets, solves=30)
 
     order, curve = _chain(found, phase.shape, [dims.index(name) for name in along])
-    found = take(found, order)
-    found |= {name: found[leader] for name, leader in solver.request.followers.items()}
+    found = solver.request.with_followers(take(found, order))
     data = {
         "curve": ("point", curve, {"long_name": "number of the boundary that the point lies on"}),
         "along": (

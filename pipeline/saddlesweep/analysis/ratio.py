@@ -39,7 +39,8 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
     dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
     shape = (len(READINGS), *(theory.sizes[name] for name in dims))
     reading, *indices = np.indices(shape).reshape(len(shape), -1)
-    rows = solver.rows_at(dict(zip(["reading", *dims], [reading, *indices], strict=True)))
+    # The swept values come from `theory`, which may hold only some of the solver's.
+    rows = solver.rows_at({"reading": reading})
     rows |= {name: theory[name].values[index] for name, index in zip(dims, indices, strict=True)}
     rows |= {"q_max": bounds[reading], "is_paper": reading == 0}
     ends, count = (

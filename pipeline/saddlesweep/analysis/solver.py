@@ -66,7 +66,7 @@ class Solver:
 
     def solve(self, rows: Table) -> Table:
         """`rows` has a column for each of the request's axes."""
-        return self.request.run(rows | {n: rows[to] for n, to in self.request.followers.items()})
+        return self.request.run(self.request.with_followers(rows))
 
     def rows_at(self, indices: dict[str, Array]) -> Table:
         """The grid's points at `indices` along its dimensions."""

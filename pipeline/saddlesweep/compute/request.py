@@ -60,6 +60,10 @@ class Request:
         return self.model.settings.model_dump() | self.options.model_dump() | self._seed
 
     @property
+    def device(self) -> str:
+        return getattr(self.options, "device", "cpu")
+
+    @property
     def _seed(self) -> dict[str, int]:
         return {} if self.seed is None else {"seed": self.seed}
 
@@ -87,6 +91,9 @@ class Request:
             name: np.broadcast_to(values, self.shape).reshape(-1)
             for name, values in {**self.axes, **swept}.items()
         }
+        return self.with_followers(rows)
+
+    def with_followers(self, rows: Table) -> Table:
         return rows | {name: rows[leader] for name, leader in self.followers.items()}
 
     def locate(self, rows: Table) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, add_legend
-from saddlesweep.grids import parameters, spread
+from saddlesweep.grids import flag_codes, parameters, spread
 
 PREFIX = "trajectory_"
 _MAX_POINTS, _MAX_TRIALS = 4, 16
@@ -53,7 +53,7 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
 
 def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
     legend: Legend = {}
-    meanings = dict(zip(point.status.flag_values, point.status.flag_meanings.split(), strict=True))
+    meanings = {code: name for name, code in flag_codes(point.status).items()}
     paths = point[PREFIX + name].transpose("trial", "step").values
     for path, code in zip(paths, point.status.values, strict=True):
         colour = style.LINE_COLOURS[(code - 1) % len(style.LINE_COLOURS)]

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
 from saddlesweep.grids import is_logarithmic
+from saddlesweep.models.linear_gan.figures import without_plain_eta_fake
 
 _COLOURS = {"paper": style.ORANGE, "game": style.BLUE, "bounded": style.GREEN}
 _LABELS = {
@@ -21,8 +22,7 @@ _LABELS = {
 
 
 def ratio_figures(best: xr.Dataset) -> Iterator[tuple[str, Figure]]:
-    if (best.eta_fake == best.eta).all():
-        best = best.drop_vars("eta_fake")
+    results = without_plain_eta_fake({"theory": best})
     titles = {
         "r_best": "The best ratio of fake to real data",
         "error": "The error at the best ratio",
@@ -32,7 +32,7 @@ def ratio_figures(best: xr.Dataset) -> Iterator[tuple[str, Figure]]:
         def draw(ax: Axes, panel: Results, name: str = name) -> Legend:
             return ratio_panel(ax, panel["theory"], name)
 
-        yield from facet_figures(file, titles[name], {"theory": best}, ("alpha",), draw)
+        yield from facet_figures(file, titles[name], results, ("alpha",), draw)
 
 
 def ratio_panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:

@@ -53,8 +53,8 @@ class Dispatcher:
     ) -> None:
         """`workers` has the most that each pool can have. The pool None stands for any worker."""
         self._client, self._on_done = client, on_done
-        # Twice the workers: each has its next tile at hand.
         self._cpu_pool = None if None in workers else "cpu"
+        # Twice the workers: each has its next tile at hand.
         threads = self._threads = {
             pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count
         }

@@ -64,7 +64,7 @@ class Plan:
         for store, tiles in self.missing.items():
             self.needs[store], spent, kind = [], seconds, None
             for tile in tiles:
-                wanted = "gpu" if gpu and tile.device == "gpu" else "cpu"
+                wanted = "gpu" if gpu and tile.request.device == "gpu" else "cpu"
                 if spent >= seconds or wanted != kind:
                     job, spent, kind = f"{store}-{len(self.needs[store])}-{wanted}", 0, wanted
                     self.needs[store].append(job)

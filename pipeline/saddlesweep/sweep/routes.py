@@ -95,7 +95,7 @@ def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
         workers = {name: p.jobs.max_jobs * p.workers_per_job for name, p in site.pools.items()}
         cure = "`cluster` has no `gpu` pool. Add one"
     for tile in tiles:
-        if tile.device == "gpu" and not workers.get("gpu"):
+        if tile.request.device == "gpu" and not workers.get("gpu"):
             raise SaddlesweepError(
                 f"{tile.label} asks for a GPU, but {cure}, or use `device: auto`."
             )

@@ -26,7 +26,9 @@ class Store:
         self.path = folder / f"{request.method.name}.zarr"
         theory = request.theory() if request.method.size else request
         self.theory = BoxTiling(theory, folder, run, tile_seconds) if theory else None
-        self.simulation = request.method.size and RowTiling(request, folder, run, tile_seconds)
+        self.simulation = (
+            RowTiling(request, folder, run, tile_seconds) if request.method.size else None
+        )
         self._tilings = [tiling for tiling in (self.simulation, self.theory) if tiling]
         self.key = digest(
             [tiling.folder.name for tiling in self._tilings],

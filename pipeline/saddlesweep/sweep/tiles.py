@@ -46,12 +46,8 @@ class Tile:
         return self.request.size if self.rows is None else len(next(iter(self.rows.values())))
 
     @property
-    def device(self) -> str:
-        return getattr(self.request.options, "device", "cpu")
-
-    @property
     def wants_gpu(self) -> bool:
-        return self.device != "cpu"
+        return self.request.device != "cpu"
 
     @property
     def memory(self) -> float:
@@ -65,8 +61,8 @@ class Tile:
     def halves(self) -> list["Tile"]:
         """Those of a simulation are tiles like any other. Those of a box last for this run."""
         folder = self.path.parent if self.request.method.size else self.scratch
-        middle = self.size // 2
-        parts = (take(self.all_rows(), part) for part in (slice(middle, None), slice(middle)))
+        whole, middle = self.all_rows(), self.size // 2
+        parts = (take(whole, part) for part in (slice(middle, None), slice(middle)))
         return [replace(self, path=folder / (digest(rows) + SUFFIX), rows=rows) for rows in parts]
 
 

@@ -142,7 +142,7 @@ class RowTiling(Tiling):
         order = np.concatenate(sets)
         starts = np.cumsum([0, *map(len, sets[:-1])])
         costs = np.maximum.reduceat(once[order], starts) + np.add.reduceat(each[order], starts)
-        device = getattr(self.request.options, "device", "cpu")
+        device = self.request.device
         if device == "gpu" or (device == "auto" and has_gpu()):
             costs = costs / _GPU_GAIN
 
