@@ -71,7 +71,9 @@ def rows_at(seed: int, d: int, count: int, target: float | None) -> Iterator[Row
     batched = on_one_core(lambda: autograd_fit(real))
 
     def ours() -> np.ndarray:
-        return one_layer_gan.train(d=d, n=N, trials=count, seed=seed).cov_error.values.ravel()
+        return one_layer_gan.train(
+            d=d, n=N, trials=count, seed=seed, device="cpu"
+        ).cov_error.values.ravel()
 
     cold, _ = on_one_core(ours)
     warm, errors = on_one_core(ours, 2)
