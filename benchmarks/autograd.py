@@ -1,4 +1,4 @@
-"""The baseline of training: our extragradient steps under PyTorch autograd, on the data matrices."""
+"""The baseline of training: our steps under PyTorch autograd, on the data matrices."""
 
 from collections.abc import Callable
 from typing import NamedTuple

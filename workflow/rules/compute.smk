@@ -6,6 +6,7 @@ rule tile:
         job=".*-cpu",
     # A job that a queue cancels goes on where it stopped.
     retries: 2
+    priority: sweep_run.urgency
     resources:
         runtime=sweep_run.minutes,
         mem_mb=sweep_run.megabytes,
@@ -29,5 +30,6 @@ rule collect:
         lambda wildcards: sweep_run.receipts("tile", sweep_run.plan.needs[wildcards.job]),
     output:
         touch(receipt("collect")),
+    priority: sweep_run.urgency
     run:
         sweep_run.collect(wildcards.job)

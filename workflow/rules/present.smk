@@ -8,20 +8,20 @@ rule analyse:
         lambda wildcards: sweep_run.receipts("collect", sweep_run.plan.needs[wildcards.job]),
     output:
         touch(receipt("analyse")),
+    priority: sweep_run.urgency
     run:
         sweep_run.analyse(wildcards.job)
 
 
 rule figures:
-    """Draw a sweep's figures, in a process of their own: Matplotlib is not thread-safe."""
+    """Draw a sweep's figures."""
     input:
         analysed,
     output:
         touch(receipt("figures")),
-    params:
-        outputs=lambda wildcards: sweep_run.plan.figures[wildcards.job],
-    script:
-        "../scripts/figures.py"
+    priority: sweep_run.urgency
+    run:
+        sweep_run.draw(wildcards.job)
 
 
 rule export:

@@ -1,5 +1,6 @@
 """The theory behind a Dataset, for the points between those of its grid."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ _CHUNK_SECONDS, _CHUNK_ROWS = 5, 2**15
 class Solver:
     request: Request
     spread: Map = map  # the workflow gives one that uses its cluster
+    workers: int = 1  # behind `spread`
 
     @classmethod
     def of(cls, theory: xr.Dataset, loss: Any = None) -> "Solver":
@@ -80,8 +82,11 @@ class Solver:
         self, search: Callable[["Solver", Table], Table], table: Table, solves: int
     ) -> Table:
         """Run a `search` that solves about `solves` points for each row of `table`."""
-        size = int(np.clip(_CHUNK_SECONDS / (solves * self.request.row_seconds()), 1, _CHUNK_ROWS))
         count = len(next(iter(table.values())))
+        most = np.clip(_CHUNK_SECONDS / (solves * self.request.row_seconds()), 1, _CHUNK_ROWS)
+        size = (
+            math.ceil(count / self.workers / math.ceil(count / self.workers / most)) if count else 1
+        )
         chunks = [take(table, part) for part in slices(count, size)] or [table]
         plain = Solver(self.request)
         return join(list(self.spread(lambda chunk: search(plain, chunk), chunks)))

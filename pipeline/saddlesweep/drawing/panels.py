@@ -74,7 +74,8 @@ def facet_figures(
             ax = figure.add_subplot(rows, columns, index + 1, sharex=first, sharey=first)
             first = first or ax
             legend |= draw(ax, panel.results)
-            ax.set_title(label(panel, of_varying=True), fontsize="medium")
+            # With a height of its own, a title spares the measuring of all that is on the axes.
+            ax.set_title(label(panel, of_varying=True), fontsize="medium", y=1)
             if index % columns:
                 ax.set_ylabel("")
             if index + columns < count:

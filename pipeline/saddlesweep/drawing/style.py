@@ -1,13 +1,10 @@
-"""Colours, labels and files, shared by all figures."""
+"""Colours and labels, shared by all figures."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -42,16 +39,3 @@ def tex_number(value: float) -> str:
 
 def note(ax: Axes, text: str) -> None:
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color="0.4")
-
-
-def save(figure: Figure, stem: Path) -> list[Path]:
-    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in ("png", "pdf")]
-    # Lay out once: it takes longer than drawing.
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
-    # Journals refuse Type 3 fonts, the default.
-    with rc_context({"pdf.fonttype": 42}):
-        for path in paths:
-            figure.savefig(path, dpi=160)
-    return paths

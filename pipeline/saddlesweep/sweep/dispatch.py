@@ -14,14 +14,14 @@ from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.isolation import TileFailedError, attempt, compute_around_failures, death
 from saddlesweep.sweep.tiles import Tile
 
-_TRIES = 5
+_TRIES = 3
 
 
 class Dispatcher:
     def __init__(self, marks: Path) -> None:
         self._marks = marks
         self._futures: dict[Path, Future[None]] = {}
-        self._threads: dict[str | None, ThreadPoolExecutor] = {}
+        self._workers: Mapping[str | None, int] = {}
         self._cpu_pool: str | None = "cpu"
         self._stopped: Future[None] = Future()
         self._lock = threading.RLock()  # reentrant, because a signal handler stops us too
@@ -52,12 +52,10 @@ class Dispatcher:
         on_done: Callable[[Tile, float], None],
     ) -> None:
         """`workers` has the most that each pool can have. The pool None stands for any worker."""
-        self._client, self._on_done = client, on_done
+        self._client, self._workers, self._on_done = client, workers, on_done
         self._cpu_pool = None if None in workers else "cpu"
         # Twice the workers: each has its next tile at hand.
-        threads = self._threads = {
-            pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count
-        }
+        threads = {pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count}
         for tile in tiles:
             pool = "gpu" if tile.wants_gpu and "gpu" in threads else self._cpu_pool
             self._futures[tile.path] = threads[pool].submit(self._compute, tile, pool)
@@ -70,18 +68,22 @@ class Dispatcher:
         for tile in tiles:
             self._result(self._futures[tile.path])
 
-    def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-        """Further work for the CPU workers. A single piece is not worth the wait for one."""
-        if len(items) < 2 or self._cpu_pool not in self._threads:
-            return [function(item) if self.is_sound else self._stopped.result() for item in items]
+    @property
+    def cpu_workers(self) -> int:
+        """The most that there will be."""
+        return self._workers.get(self._cpu_pool, 0)
+
+    def map(self, label: str, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        """Further work for the CPU workers, ahead of the tiles. What kills them is done here."""
 
         def call(item: Any) -> Any:
             for _ in range(_TRIES):
                 with suppress(TileFailedError):
-                    return self._call(self._cpu_pool, "analysis", function, item)
-            raise SaddlesweepError("workers keep dying in the analysis of a sweep")
+                    return self._call(self._cpu_pool, label, function, item, priority=1)
+            return function(item) if self.is_sound else self._stopped.result()
 
-        return list(self._threads[self._cpu_pool].map(call, items))
+        with ThreadPoolExecutor(self.cpu_workers) as threads:
+            return list(threads.map(call, items))
 
     def stop(self, cause: str | BaseException) -> None:
         """Fail all that waits. The first cause stands."""
@@ -114,14 +116,23 @@ class Dispatcher:
         finally:
             mark.unlink(missing_ok=True)
 
-    def _call(self, pool: str | None, label: str, function: Callable[..., Any], *args: Any) -> Any:
+    def _call(
+        self,
+        pool: str | None,
+        label: str,
+        function: Callable[..., Any],
+        *args: Any,
+        priority: int = 0,
+    ) -> Any:
         from distributed import KilledWorker
 
         if not self.is_sound:
             return self._result(self._stopped)
         # The dashboard groups tasks by what stands before the first hyphen.
         key = f"{label.replace('-', '_')}-{uuid.uuid4().hex}"
-        task = self._client.submit(function, *args, key=key, resources=pool and {pool: 1})
+        task = self._client.submit(
+            function, *args, key=key, resources=pool and {pool: 1}, priority=priority
+        )
         ready: Future[None] = Future()
         task.add_done_callback(lambda _: ready.set_result(None))
         self._result(ready)

@@ -1,6 +1,9 @@
 """What a sweep makes of its stores: analyses, figures and exports."""
 
+import itertools
+import threading
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from saddlesweep.analysis.solver import Map
+
+_DRAWING = threading.Lock()  # Matplotlib is not thread-safe
+_SMALL_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,11 @@ class Outputs:
     def of(cls, stores: list[Store], formats: tuple[str, ...] = ()) -> "Outputs":
         model, folder = stores[0].request.model.name, stores[0].path.parent
         analysed = digest([store.key for store in stores], code_key("saddlesweep.analysis.derived"))
-        drawing = code_key("saddlesweep.plots.every", f"saddlesweep.models.{model}.figures")
+        drawing = code_key(
+            "saddlesweep.plots.every",
+            "saddlesweep.drawing.files",
+            f"saddlesweep.models.{model}.figures",
+        )
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
         return cls(
             model,
@@ -54,39 +64,59 @@ class Outputs:
     def open_analyses(self, lazily: bool = False) -> dict[str, "xr.Dataset"]:
         return _open(tuple(self.analysis.files()), lazily)
 
-    def analyse(self, theory: Request | None, spread: "Map" = map) -> None:
+    def analyse(self, theory: Request | None, spread: "Map" = map, workers: int = 1) -> None:
         from saddlesweep.analysis.derived import derive
         from saddlesweep.analysis.solver import Solver
 
-        results = self.open_stores()
-        with self.analysis.replacing(self._is_whole) as drafts:
-            for name, dataset in derive(results, Solver(theory, spread) if theory else None):
+        def write(drafts: Path) -> list[Path]:
+            paths, solver = [], Solver(theory, spread, workers) if theory else None
+            for name, dataset in derive(self.open_stores(), solver):
+                paths.append(drafts / f"{name}.zarr")
                 dataset.attrs.pop("content_key", None)
-                dataset.drop_encoding().to_zarr(
-                    drafts / f"{name}.zarr", zarr_format=2, consolidated=True
-                )
+                dataset.drop_encoding().to_zarr(paths[-1], zarr_format=2, consolidated=True)
+            return paths
 
-    def draw(self) -> None:
-        from saddlesweep.drawing.style import save
-        from saddlesweep.plots.every import every_figure
+        self.analysis.replace(write, self._is_whole)
 
-        with self.figures.replacing(self._is_whole) as drafts:
-            for name, figure in every_figure(self.model, self.open_stores(), self.open_analyses()):
-                save(figure, drafts / name)
+    def draw(self, spread: "Map" = map, shares: int = 1) -> None:
+        def write(drafts: Path) -> list[Path]:
+            saved = spread(partial(self._draw_share, drafts, shares), list(range(shares)))
+            return [path for _, paths in sorted(itertools.chain(*saved)) for path in paths]
+
+        self.figures.replace(write, self._is_whole)
 
     def export(self) -> None:
         from saddlesweep.analysis.export import to_csv, to_netcdf
 
         datasets = self.open_stores(lazily=True) | self.open_analyses(lazily=True)
-        with self.exports.replacing(self._is_whole) as drafts:
+
+        def write(drafts: Path) -> list[Path]:
+            paths = to_csv(datasets, drafts) if "csv" in self.formats else []
             if "netcdf" in self.formats:
-                to_netcdf(datasets, drafts / f"{drafts.parent.name}.nc")
-            if "csv" in self.formats:
-                to_csv(datasets, drafts)
+                paths.append(to_netcdf(datasets, drafts / f"{drafts.parent.name}.nc"))
+            return paths
+
+        self.exports.replace(write, self._is_whole)
+
+    def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
+        """Each share sets up every figure, and saves its own: saving is most of the work."""
+        with _DRAWING:
+            from saddlesweep.drawing.files import save
+            from saddlesweep.plots.every import every_figure
+
+            figures = enumerate(every_figure(self.model, self.open_stores(), self.open_analyses()))
+            own = itertools.islice(figures, share, None, shares)
+            return [(number, save(figure, drafts / name)) for number, (name, figure) in own]
 
 
 def _open(paths: tuple[Path, ...], lazily: bool) -> dict[str, "xr.Dataset"]:
     """Either way only what is asked for is read; `lazily` adds Dask's chunks."""
     import xarray as xr
 
-    return {path.stem: xr.open_zarr(path, chunks={} if lazily else None) for path in paths}
+    datasets = {path.stem: xr.open_zarr(path, chunks={} if lazily else None) for path in paths}
+    for dataset in datasets.values():
+        # Or each of the many selections from these would go to the disk.
+        for name, variable in dataset.variables.items():
+            if name in dataset.coords or (not lazily and variable.nbytes < _SMALL_BYTES):
+                variable.load()
+    return datasets

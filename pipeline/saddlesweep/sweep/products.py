@@ -6,8 +6,7 @@ A manifest says which files are ours and what they were made from. Users' own fi
 import hashlib
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,17 +28,15 @@ class Products:
     def is_current(self) -> bool:
         return self._manifest()["key"] == self.key and all(path.exists() for path in self.files())
 
-    @contextmanager
-    def replacing(self, lasting: bool) -> Iterator[Path]:
-        """An empty folder, whose files replace ours if the block succeeds.
+    def replace(self, make: Callable[[Path], list[Path]], lasting: bool) -> None:
+        """`make` fills an empty folder and lists its files, which then replace ours.
 
         Unless `lasting`, they are out of date at once.
         """
         with atomic.scratch(self.folder) as drafts:
             drafts.mkdir()
-            yield drafts
+            new = [self.folder / path.name for path in make(drafts)]
             old = self.files()
-            new = [self.folder / path.name for path in sorted(drafts.iterdir(), key=_age)]
             for path in new:
                 if path.exists() and path not in old:
                     raise in_the_way(path)
@@ -76,8 +73,3 @@ class Products:
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _age(path: Path) -> tuple[int, str]:
-    """The report shows figures in the order in which they were drawn."""
-    return path.stat().st_mtime_ns, path.name

@@ -19,6 +19,8 @@ from saddlesweep.sweep.progress import Progress
 
 Show = Callable[[str], None]
 _POLL_SECONDS = 5
+# Workers that share the figures of one sweep, of which there are a handful.
+MAX_SHARES = 4
 
 
 @contextmanager
@@ -88,7 +90,8 @@ def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
     if site.kind == "local":
         for_gpu = sum(tile.wants_gpu for tile in tiles)
         gpus = min(count_gpus(), for_gpu) if for_gpu else 0
-        pieces = cores if plan.has_slow_analysis else len(tiles) - for_gpu * bool(gpus)
+        pieces = len(tiles) - for_gpu * bool(gpus)
+        pieces = cores if plan.has_slow_analysis else max(pieces, MAX_SHARES * len(plan.figures))
         workers = {"gpu": gpus, "cpu": min(cores, pieces)}
         cure = "JAX finds none here. Install saddlesweep's `gpu` extra"
     else:

@@ -6,14 +6,16 @@ a result, and a killed run leaves it no lock and no incomplete file to complain 
 """
 
 import atexit
+import gc
 import math
 import os
 import socket
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from snakemake.logging import logger
@@ -72,6 +74,16 @@ class Run:
     def receipts(self, rule: str, jobs: Iterable[str]) -> list[str]:
         return [receipt(rule).format(run=self.plan.run.name, job=job) for job in jobs]
 
+    def urgency(self, wildcards: Any) -> int:
+        """Jobs go in the cluster's order, so that a sweep is drawn while the next is computed."""
+        return self._urgencies[wildcards.job] if self._workflow.is_main_process else 0
+
+    @cached_property
+    def _urgencies(self) -> dict[str, int]:
+        # The plan's names of jobs, in the order of their tiles, and all other jobs before those.
+        tiles = {job: rank for rank, job in enumerate(reversed(self.plan.jobs), start=1)}
+        return dict.fromkeys(self.plan.needs, len(tiles) + 1) | tiles
+
     def minutes(self, wildcards: Any, attempt: int) -> int:
         """The time to ask of a queue for a `tile` job. Estimates are rough, hence the margin."""
         if not self._workflow.is_main_process:
@@ -88,6 +100,8 @@ class Run:
     def start(self) -> None:
         # Snakemake calls neither of its closing handlers after some errors.
         atexit.register(self._resources.close)
+        # Python's last collection of garbage would take most of a second.
+        atexit.register(gc.freeze)
         plan, workflow = self.plan, self._workflow
         with exit_on_error():
             if not workflow.execution_settings.use_threads:
@@ -98,11 +112,15 @@ class Run:
             self._resources.callback(clear_drafts, plan)
             self._dispatcher = Dispatcher(plan.run.path)
             self._resources.enter_context(self._dispatcher.stopping_on_signals())
+            self._route = self._resources.enter_context(ExitStack())
             if workflow.non_local_exec:
-                self._resources.enter_context(routes.through_executor(plan, workflow, logger.info))
-            elif plan.tiles or plan.has_slow_analysis:
+                self._route.enter_context(routes.through_executor(plan, workflow, logger.info))
+                return
+            # It protects queues. Here its timer would only hold up the exit, by a second.
+            workflow.scheduler.job_rate_limiter = None
+            if plan.tiles or plan.has_slow_analysis or (plan.figures and self._is_local):
                 route = routes.through_dask(plan, workflow.cores, self._dispatcher, logger.info)
-                self._resources.enter_context(route)
+                self._route.enter_context(route)
 
     def compute(self, wildcards: Any) -> None:
         with self._job():
@@ -119,7 +137,17 @@ class Run:
 
     def analyse(self, job: str) -> None:
         with self._job():
-            self.plan.analyses[job].analyse(self.plan.theories[job], self._dispatcher.map)
+            theory = self.plan.theories[job]
+            self.plan.analyses[job].analyse(
+                theory, *self._helpers("analysis", wanted=bool(theory and theory.is_slow()))
+            )
+
+    def draw(self, job: str) -> None:
+        with self._job():
+            # Batch workers may have gone back to their queue, and be long in coming again.
+            spread, workers = self._helpers("figures", wanted=self._is_local)
+            shares = min(math.ceil(workers / len(self.plan.figures)), routes.MAX_SHARES)
+            self.plan.figures[job].draw(spread, shares)
 
     def export(self, job: str) -> None:
         with self._job():
@@ -129,7 +157,10 @@ class Run:
         """Write the report. Fails the run, now that all else is done, if a point has failed."""
         with self._job():
             failed = failures(self.plan.run.path)
-            self.plan.report.write(failed)
+            with ThreadPoolExecutor(1) as beside:
+                written = beside.submit(self.plan.report.write, failed)
+                self._route.close()
+                written.result()
             if failed:
                 more = len(failed) - _MAX_LISTED
                 lines = failed[:_MAX_LISTED] + [f"and {more} more: see the report"] * (more > 0)
@@ -145,6 +176,15 @@ class Run:
             logger.info(f"Done. Open {self.plan.report.path}")
         else:
             logger.error("Finished tiles are kept: the same command computes only the rest.")
+
+    @property
+    def _is_local(self) -> bool:
+        return self.plan.study.site.kind == "local"
+
+    def _helpers(self, label: str, wanted: bool) -> tuple[Callable[..., Any], int]:
+        """A `map`, and the number of workers behind it."""
+        workers = self._dispatcher.cpu_workers
+        return (partial(self._dispatcher.map, label), workers) if wanted and workers else (map, 1)
 
     @contextmanager
     def _job(self) -> Iterator[None]:

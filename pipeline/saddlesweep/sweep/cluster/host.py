@@ -14,6 +14,7 @@ import signal
 import socket
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import dask
@@ -28,7 +29,7 @@ from saddlesweep.sweep.cluster.site import LOOPBACK
 from saddlesweep.sweep.cluster.worker import DASK_CONFIG, nannies
 
 
-async def serve(order: Order) -> None:
+async def serve(order: Order, say: Callable[..., None]) -> None:
     site, settings = order.site, order.site.settings
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, stop.set)
@@ -61,7 +62,7 @@ async def serve(order: Order) -> None:
             scheduler.address, order.private, "local", order.cpus, order.gpus, **network, **limits
         )
     try:
-        _say(scheduler=scheduler.address, dashboard_port=scheduler.http_server.port)
+        say(scheduler=scheduler.address, dashboard_port=scheduler.http_server.port)
         await asyncio.gather(*local)
         while not stop.is_set():
             for pool in pools:
@@ -78,19 +79,22 @@ async def serve(order: Order) -> None:
                 os.kill(nanny.pid, signal.SIGKILL)
 
 
-def _say(**message: object) -> None:
-    print(json.dumps(message), flush=True)
-
-
 def main() -> None:
+    # Workers inherit the standard output, and a user's loss may print.
+    pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def say(**message: object) -> None:
+        print(json.dumps(message), file=pipe, flush=True)
+
     order = pickle.load(sys.stdin.buffer)
     dask.config.set(DASK_CONFIG)
     warnings.filterwarnings("ignore", r"Port \d+ is already in use")
     logging.disable(logging.ERROR)
     try:
-        asyncio.new_event_loop().run_until_complete(serve(order))
+        asyncio.new_event_loop().run_until_complete(serve(order, say))
     except (SaddlesweepError, OSError, ValueError) as error:
-        _say(error=str(error))
+        say(error=str(error))
     finally:
         shutil.rmtree(order.private, ignore_errors=True)
     os._exit(0)
