@@ -1,19 +1,18 @@
-"""Phase boundaries, by bisection between neighbouring grid points whose phases differ."""
+"""Phase boundaries, between neighbouring grid points whose phases differ."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from saddlesweep.analysis.narrowing import narrow
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
 from saddlesweep.grids import choose_plane, parameters, require, unknown_phases
 from saddlesweep.numerics.arrays import Array, Table, join, take
-
-# Relative below 1, absolute above. Floats end the search first beyond 10⁷.
-_TOL = 1e-9
 
 
 def phase_boundaries(
@@ -44,8 +43,9 @@ def locate_boundaries(
     phase, unknown = theory.phase.transpose(*dims).values, unknown_phases(theory.phase)
     parts = [_brackets(phase, dims, name, solver, unknown) for name in along]
     brackets = join(parts)
-    found = solver.in_chunks(lambda s, chunk: _bisect(s, chunk, unknown), brackets, solves=30)
+    found = solver.in_chunks(partial(narrow, unknown=unknown), brackets, solves=15)
 
+    found = take(found, np.lexsort([found[name] for name in ("low", "axis", "place")]))
     order, curve = _chain(found, phase.shape, [dims.index(name) for name in along])
     found = solver.request.with_followers(take(found, order))
     data = {
@@ -82,31 +82,6 @@ def _brackets(
     }
     known = ~np.isin(table["below"], unknown) & ~np.isin(table["above"], unknown)
     return take(table, known & np.isfinite(table["high"]))
-
-
-def _bisect(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
-    """A third phase in the middle turns a bracket into two. One that meets no phase is dropped."""
-    done = []
-    while True:
-        low, high = brackets["low"], brackets["high"]
-        middle = (low + high) / 2
-        for axis, name in enumerate(solver.request.dims):
-            brackets[name] = np.where(brackets["axis"] == axis, middle, brackets[name])
-        width = _TOL * np.clip(np.abs(middle), 1e-6, 1)
-        open_ = (high - low > width) & (low < middle) & (middle < high)
-        done.append(take(brackets, ~open_))
-        if not open_.any():
-            return join(done)
-        brackets, middle = take(brackets, open_), middle[open_]
-        phase = solver.solve({name: brackets[name] for name in solver.request.axes})["phase"]
-        known = ~np.isin(phase, unknown)
-        left = take(
-            brackets | {"high": middle, "above": phase}, known & (phase != brackets["below"])
-        )
-        right = take(
-            brackets | {"low": middle, "below": phase}, known & (phase != brackets["above"])
-        )
-        brackets = join([left, right])
 
 
 def _chain(points: Table, shape: tuple[int, ...], axes: list[int]) -> tuple[Array, Array]:

@@ -1,5 +1,7 @@
 """The linear GAN's best ratio of fake to real data, and how fast its error falls."""
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
 from saddlesweep.grids import require
 from saddlesweep.models.linear_gan.phases import BRANCHES
-from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.arrays import Array, Table, slices
 
 READINGS = {
     "paper": "the paper's curve: eps_norm on the noise branch",
@@ -17,7 +19,9 @@ READINGS = {
     "bounded": "eps of the game with a finite q_max",
 }
 # Where a point of the theory is slow, the search starts from fewer values of r.
-_SCAN, _SLOW_SCAN, _HALVINGS = 256, 32, 28
+_SCAN, _SLOW_SCAN = 256, 32
+_SCANNED_ROWS = 64  # at a time
+_NO_SOLUTION = 1e30  # as an error: the minimiser takes no infinity
 
 
 def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
@@ -37,18 +41,18 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
     finite = theory.q_max.values[np.isfinite(theory.q_max.values)]
     bounds = np.array([np.inf, np.inf, q_max or (finite.max() if finite.size else 1)])
     dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
-    shape = (len(READINGS), *(theory.sizes[name] for name in dims))
-    reading, *indices = np.indices(shape).reshape(len(shape), -1)
+    shape = tuple(theory.sizes[name] for name in dims)
+    index = np.arange(math.prod(shape))
     # The swept values come from `theory`, which may hold only some of the solver's.
-    rows = solver.rows_at({"reading": reading})
-    rows |= {name: theory[name].values[index] for name, index in zip(dims, indices, strict=True)}
-    rows |= {"q_max": bounds[reading], "is_paper": reading == 0}
-    ends, count = (
-        (theory.r.values.min(), theory.r.values.max()),
-        _SLOW_SCAN if solver.request.is_slow() else _SCAN,
-    )
+    rows = solver.rows_at({"index": index}) | {"index": index}
+    for name, places in zip(dims, np.indices(shape), strict=True):
+        rows[name] = theory[name].values[places.ravel()]
+    ends = theory.r.values.min(), theory.r.values.max()
+    count = _SLOW_SCAN if solver.request.is_slow() else _SCAN
     scan = np.union1d(np.linspace(*ends, count // 2), np.geomspace(*ends, count // 2))
-    found = solver.in_chunks(lambda s, c: _minimise(s, c, scan), rows, scan.size + 2 * _HALVINGS)
+    search = partial(_minimise, scan=scan, bounds=bounds)
+    found = solver.in_chunks(search, rows, solves=2 * count + 100)
+    order = np.argsort(found["index"])
 
     kept = {
         n: c
@@ -69,7 +73,8 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
         "at_end": "whether r_best is an end of the r axis, beyond which a better r may lie",
     }
     for name, meaning in meanings.items():
-        result[name] = (("reading", *dims), found[name].reshape(shape), {"long_name": meaning})
+        values = found[name][:, order].reshape(len(READINGS), *shape)
+        result[name] = (("reading", *dims), values, {"long_name": meaning})
     # The paper's error has a zero, wherever the norm passes 1, and so no exponent.
     if result.sizes.get("alpha", 0) > 1:
         result["exponent"] = learning_exponent(result.error.where(result.reading != "paper"))
@@ -96,28 +101,41 @@ def pca_error(dataset: xr.Dataset) -> xr.DataArray:
     return error.rename("pca_error")
 
 
-def _minimise(solver: Solver, rows: Table, scan: Array) -> Table:
-    """Halve a bracket around the least error. No slopes: the least is often at a phase's edge."""
-    count, each = rows["r"].size, np.arange(rows["r"].size)
+def _minimise(solver: Solver, rows: Table, scan: Array, bounds: Array) -> Table:
+    """Columns run over (reading, row). No slopes: the least is often at a phase's edge."""
+    from scipy.optimize.elementwise import find_minimum
 
-    def error_at(r: Array | float) -> Array:
-        point = {name: rows[name] for name in solver.request.axes} | {"r": np.full(count, r)}
-        result = solver.solve(point)
-        papers = result["branch_eps_norm"][BRANCHES.index("noise")]
-        return np.nan_to_num(np.where(rows["is_paper"], papers, result["eps"]), nan=np.inf)
+    def errors_at(r: Array, row: Array, q_max: Array | float) -> Array:
+        """The paper's error and the game's, along a new first axis."""
+        shape = np.broadcast_shapes(r.shape, row.shape)
+        point = {name: rows[name][row] for name in solver.request.axes} | {"r": r, "q_max": q_max}
+        result = solver.solve(
+            {name: np.broadcast_to(x, shape).ravel() for name, x in point.items()}
+        )
+        errors = np.array([result["branch_eps_norm"][BRANCHES.index("noise")], result["eps"]])
+        return np.nan_to_num(errors, nan=_NO_SOLUTION).reshape(2, *shape)
 
-    errors = np.array([error_at(r) for r in scan])
-    best = errors.argmin(axis=0)
+    def error_at(r: Array, row: Array, reading: Array) -> Array:
+        return np.where(reading == 0, *errors_at(r, row, bounds[reading]))
+
+    each, scanned = np.arange(rows["r"].size), []
+    for part in slices(each.size, _SCANNED_ROWS):
+        free, bounded = (errors_at(scan, each[part, None], bound) for bound in bounds[1:])
+        scanned.append([*free, bounded[1]])
+    errors = np.concatenate(scanned, axis=1)
+    best, error = errors.argmin(axis=-1), errors.min(axis=-1)
     low, r, high = (scan[np.clip(best + offset, 0, scan.size - 1)] for offset in (-1, 0, 1))
-    error = errors[best, each]
-    for _ in range(_HALVINGS):
-        points = np.array([low, (low + r) / 2, r, (r + high) / 2, high])
-        errors = np.array([error, error_at(points[1]), error_at(points[3])])
-        best = errors.argmin(axis=0)
-        centre, error = np.array([2, 1, 3])[best], errors[best, each]
-        low, r, high = (points[centre + offset, each] for offset in (-1, 0, 1))
+    # At an end of the scan, a step inwards makes a bracket if the error falls that way.
+    inside = np.clip(r, low + 1e-6 * (high - low), high - 1e-6 * (high - low))
+    reading, row = np.indices(r.shape)
+    found = find_minimum(
+        error_at, (low, inside, high), args=(row, reading), tolerances={"xrtol": 1e-9}
+    )
+    better = found.f_x < error
+    r, error = np.where(better, found.x, r), np.where(better, found.f_x, error)
     learns = error < 1
     return {
+        "index": rows["index"],
         "r_best": np.where(learns, r, np.nan),
         "error": np.where(learns, error, np.nan),
         "at_end": learns & np.isin(r, scan[[0, -1]]),

@@ -12,7 +12,7 @@ from saddlesweep import models
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import InputError
 from saddlesweep.grids import require
-from saddlesweep.numerics.arrays import Array, Table, join, slices, take
+from saddlesweep.numerics.arrays import Array, Table, join, take
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 _CHECKED_POINTS = 8
@@ -81,12 +81,11 @@ class Solver:
     def in_chunks(
         self, search: Callable[["Solver", Table], Table], table: Table, solves: int
     ) -> Table:
-        """Run a `search` that solves about `solves` points for each row of `table`."""
-        count = len(next(iter(table.values())))
+        """Run a `search` that solves about `solves` points a row. Results come in any order."""
         most = np.clip(_CHUNK_SECONDS / (solves * self.request.row_seconds()), 1, _CHUNK_ROWS)
-        size = (
-            math.ceil(count / self.workers / math.ceil(count / self.workers / most)) if count else 1
-        )
-        chunks = [take(table, part) for part in slices(count, size)] or [table]
+        length = len(next(iter(table.values())))
+        count = np.clip(self.workers * math.ceil(length / self.workers / most), 1, max(length, 1))
+        # Neighbours cost alike, so they are dealt out in turn.
+        chunks = [take(table, slice(first, None, count)) for first in range(count)]
         plain = Solver(self.request)
         return join(list(self.spread(lambda chunk: search(plain, chunk), chunks)))

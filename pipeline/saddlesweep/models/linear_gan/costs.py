@@ -11,7 +11,7 @@ def theory(rows: Table) -> tuple[float, float]:
 
 
 def general_theory(rows: Table) -> tuple[float, float]:
-    return 0, 1e-3
+    return 0, 1.5e-3
 
 
 def exact(rows: Table) -> tuple[Array, Array]:

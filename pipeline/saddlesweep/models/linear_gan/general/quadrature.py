@@ -20,7 +20,7 @@ from saddlesweep.numerics.devices import in_blocks
 
 PASS = 16  # nodes
 MAX_PASSES = 512
-_ROWS = 256
+_ROWS = 128
 _DEVIATIONS = 8
 _STRETCH = 2.5  # widths of the loss
 # Below this, an error that more nodes do not lessen is rounding.
