@@ -37,42 +37,43 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     simulation, name = on_its_branch(simulation, name)
     simulation = recounted(simulation, "compare", name).sortby("d")
     needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status"]
-    mean, sem, theory, solved, status = (simulation[variable].compute() for variable in needed)
-    codes = flag_codes(status)
-    share = xr.concat([(status == code).mean("trial") for code in codes.values()], "outcome")
-    share = share.assign_coords(outcome=list(codes))
+    # Bare variables: a DataArray would align its coordinates in each operation.
+    mean, sem, theory, solved, status = (simulation.variables[each].compute() for each in needed)
+    codes = flag_codes(simulation.status)
+    shares = {outcome: (status == code).mean("trial") for outcome, code in codes.items()}
 
     truncation = _ROUNDING * xr.ones_like(mean)
     if "truncation_error" in simulation:
-        counted = simulation.truncation_error.where(status == codes["solved"], 0)
-        truncation = truncation + counted.sum("trial").load() / solved.clip(min=1)
+        counted = simulation.truncation_error.variable.compute().where(status == codes["solved"], 0)
+        truncation = truncation + counted.sum("trial") / solved.clip(min=1)
     error = (sem**2 + (truncation * abs(mean).clip(min=1)) ** 2) ** 0.5
-    usable = (share.sel(outcome="solved", drop=True) >= SOLVED_SHARE) & (solved > 1)
+    usable = (shares["solved"] >= SOLVED_SHARE) & (solved > 1)
     # A few trials can all give w = 0 by chance. That size must not pin the fit.
-    fit = _extrapolate(mean, error.where(sem >= _ROUNDING, error.where(usable).max("d")), usable)
+    fitted_error = error.where(sem >= _ROUNDING, error.where(usable).max("d"))
+    fit = _extrapolate(xr.Variable("d", simulation.d.values**-0.5), mean, fitted_error, usable)
     # Where the trials no longer vary, as at w = 0, the limit is reached, and not as d^−½.
-    reached = ((sem < _ROUNDING) & usable).isel(d=-1, drop=True) & fit["limit"].notnull()
-    fit["limit"] = fit["limit"].where(~reached, mean.isel(d=-1, drop=True))
-    fit["limit_error"] = fit["limit_error"].where(~reached, error.isel(d=-1, drop=True))
+    reached = ((sem < _ROUNDING) & usable).isel(d=-1) & fit["limit"].notnull()
+    fit["limit"] = fit["limit"].where(~reached, mean.isel(d=-1))
+    fit["limit_error"] = fit["limit_error"].where(~reached, error.isel(d=-1))
     fit |= {key: fit[key].where(~reached) for key in ("slope", "chi2")}
     z, z_limit = (mean - theory) / error, (fit["limit"] - theory) / fit["limit_error"]
 
-    at_largest = share.isel(d=-1, drop=True)
-    last_z = z.isel(d=-1, drop=True)
+    at_largest = {outcome: share.isel(d=-1) for outcome, share in shares.items()}
+    last_z = z.isel(d=-1)
     off = abs(z_limit.fillna(last_z)) > Z_LIMIT
-    none_solved = at_largest.sel(outcome="solved", drop=True) == 0
-    unknown = at_largest.sel(outcome="not_computed", drop=True) > 0
+    none_solved = at_largest["solved"] == 0
+    unknown = at_largest["not_computed"] > 0
     if "theory_phase" in simulation:
         blank = unknown_phases(simulation.theory_phase)
-        unknown = unknown | simulation.theory_phase.isin(blank)
-    unknown = unknown | (at_largest.sel(outcome="failed", drop=True) == 1)
+        unknown = unknown | simulation.theory_phase.compute().isin(blank).variable
+    unknown = unknown | (at_largest["failed"] == 1)
     verdict = xr.full_like(off, Verdict.agrees, dtype=np.int8)
     # Later rows overrule earlier ones.
     for where, code in [
         (off, Verdict.disagrees),
         (off & z_limit.isnull(), Verdict.off_at_one_d),
         (theory.isnull(), Verdict.only_simulation_has_a_solution),
-        (~usable.isel(d=-1, drop=True), Verdict.too_few_solved),
+        (~usable.isel(d=-1), Verdict.too_few_solved),
         (none_solved, Verdict.only_theory_has_a_solution),
         (none_solved & theory.isnull(), Verdict.neither_has_a_solution),
         (unknown, Verdict.not_computed),
@@ -90,25 +91,29 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
         "slope": (fit["slope"], "coefficient of d^−½"),
         "chi2": (fit["chi2"], "χ² of the fit per degree of freedom; NaN without three sizes"),
         "z_limit": (z_limit, "(limit − theory)/limit_error"),
-        "share": (share, "share of the trials with each outcome"),
+        "share": (
+            xr.Variable.concat(list(shares.values()), "outcome"),
+            "share of the trials with each outcome",
+        ),
     }
-    result = xr.Dataset(attrs=simulation.attrs | {"observable": observable})
-    for key, (values, meaning) in described.items():
-        result[key] = values
-        result[key].attrs = {"long_name": meaning}
+    data = {
+        key: (x.dims, x.values, {"long_name": meaning}) for key, (x, meaning) in described.items()
+    }
+    coords = {**simulation[needed[0]].coords, "outcome": list(codes)}
+    result = xr.Dataset(data, coords, simulation.attrs | {"observable": observable})
     result.verdict.attrs |= flag_attrs(Verdict)
     return result.drop_encoding()
 
 
 def _extrapolate(
-    mean: xr.DataArray, error: xr.DataArray, usable: xr.DataArray
-) -> dict[str, xr.DataArray]:
+    x: xr.Variable, mean: xr.Variable, error: xr.Variable, usable: xr.Variable
+) -> dict[str, xr.Variable]:
     """Weighted least squares, about the weighted centre, since the weights can differ by 10¹²."""
     sizes = usable.sum("d")
     weight = (1 / error**2).where(usable, 0).where(sizes > 1)
-    x, y = mean.d**-0.5, mean.where(usable, 0)
+    y = mean.where(usable, 0)
 
-    def total(terms: xr.DataArray | float) -> xr.DataArray:
+    def total(terms: xr.Variable | float) -> xr.Variable:
         return (weight * terms).sum("d", skipna=False)
 
     x_centre, y_centre = total(x) / total(1), total(y) / total(1)

@@ -33,9 +33,8 @@ def assemble(
         names = ["phase", *(v.name for v in request.method.variables if v.observable)]
         for name in filter(theory.__contains__, names):
             source = theory[name]
-            source = source.sel(
-                {k: list(v) for k, v in request.method.labels.items() if k in source.dims}
-            )
+            for dim in request.method.labels.keys() & source.dims:
+                source = source.sel({dim: list(request.method.labels[dim])})
             attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
             data[f"theory_{name}"] = (source.dims, source.values, attrs)
 

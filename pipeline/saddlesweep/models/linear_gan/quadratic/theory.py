@@ -23,6 +23,8 @@ Share = Any
 
 def solve(rows: Table) -> Table:
     count = rows["alpha"].size
+    # Once it has freed this much, glibc keeps a pass's temporaries and spares their page faults.
+    np.empty(30 * 2**20, dtype=np.uint8)
     result = {name: np.empty(count) for name in (*OBSERVABLES, "edge", "outlier", "residual")}
     # One allocation, which is large enough for huge pages.
     on_branches = np.empty((len(_ON_BRANCH), len(BRANCHES), count))
