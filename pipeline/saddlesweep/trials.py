@@ -19,13 +19,14 @@ def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
 
 def recounted(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
-    require(simulation, purpose, "status", *names, "d", "trial")
+    prefix = "branch_" * names[0].startswith("branch_")
+    require(simulation, purpose, f"{prefix}status", *names, "d", "trial")
     simulation = simulation.expand_dims(
         [dim for dim in ("d", "trial") if dim not in simulation.dims]
     )
-    status = simulation.status.transpose(..., "trial")
+    status = simulation[f"{prefix}status"].transpose(..., "trial")
     solved, dims = status.values == flag_codes(status)["solved"], status.dims[:-1]
-    summaries = {"n_solved": (dims, solved.sum(axis=-1))}
+    summaries = {f"{prefix}n_solved": (dims, solved.sum(axis=-1))}
     for name in names:
         mean, sem = mean_and_error(simulation[name].transpose(*status.dims).values, solved)
         summaries |= {f"{name}_mean": (dims, mean), f"{name}_sem": (dims, sem)}

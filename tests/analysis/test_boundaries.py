@@ -1,9 +1,11 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import xarray as xr
 from scipy import optimize
 
 from saddlesweep import InputError, Loss, analysis, bilinear, linear_gan
+from saddlesweep.analysis import narrowing
 from support import names
 
 
@@ -93,3 +95,20 @@ def test_another_models_phases():
 def test_a_dataset_that_lacks_something_is_told_what(function, dataset, missing):
     with pytest.raises(InputError, match=missing):
         function(dataset())
+
+
+@pytest.mark.parametrize("misleading", [lambda x: np.exp(-300 * x), lambda x: np.sin(1e4 * x) ** 2])
+def test_the_margin_saves_steps_and_cannot_move_a_boundary(misleading, monkeypatch):
+    grid = {"alpha": {"log": [6, 1000], "num": 15}, "r": {"linear": [0.5, 2.5], "num": 12}}
+    theory, solved, margin = linear_gan.theory(**grid, lam=2), [], narrowing._margin
+
+    def counting(rows, result):
+        solved.append(rows["r"].size)
+        return margin(rows, result)
+
+    monkeypatch.setattr(narrowing, "_margin", counting)
+    found = analysis.phase_boundaries(theory)
+    # Bisection takes 27 or more.
+    assert sum(solved) < 16 * found.sizes["point"]
+    monkeypatch.setattr(narrowing, "_margin", lambda rows, result: misleading(rows["r"]))
+    xr.testing.assert_allclose(analysis.phase_boundaries(theory), found, atol=2e-9, rtol=0)

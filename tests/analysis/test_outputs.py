@@ -93,7 +93,7 @@ def test_plot_functions_draw_on_the_axes_given(sweep):
         lambda ax: plots.paper_curve(theory, x="r", ax=ax),
         lambda ax: plots.best_ratio(sweep["best_ratio"].sel(eta=1, lam=1), "error", ax=ax),
         lambda ax: plots.best_ratio(sweep["best_ratio"].sel(eta=1, lam=1, reading="game"), ax=ax),
-        lambda ax: plots.paper_curve(theory, r=[0.5], ax=ax),
+        lambda ax: plots.paper_curve(theory, r=theory.r.values[:2], ax=ax),
         lambda ax: plots.learning_curves(theory, exact.isel(trial=0), ax=ax),
         lambda ax: plots.learning_curves(
             theory.sel(branch="noise"), exact.sel(branch="noise"), name="branch_q", ax=ax

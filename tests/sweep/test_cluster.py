@@ -25,6 +25,8 @@ def test_the_cluster_is_private_and_leaves_nothing_behind(tmp_path):
             ("gpu", "CUDA_VISIBLE_DEVICES", "0"),
         ]:
             assert client.submit(os.getenv, name, resources={pool: 1}).result() == value
+        # More than a pipe holds, as a loss with a debugging line may print.
+        client.submit(print, "loud " * 20_000, flush=True).result(timeout=30)
         processes = set(psutil.Process().children(recursive=True)) - before
         sockets = [c for p in processes for c in p.net_connections() if c.status == "LISTEN"]
         assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}

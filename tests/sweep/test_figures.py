@@ -109,3 +109,20 @@ def test_files_are_redrawn_when_missing_and_strangers_are_spared(tmp_path):
     (folder / "phase_diagram.pdf").write_text("restyled")
     carry_out(plan, figures=True)
     assert [path.read_text() for path in folder.glob("*.edited-*")] == ["restyled"]
+
+
+def test_workers_that_share_a_sweep_give_the_analyses_and_figures_of_one(tmp_path):
+    grid = "{alpha: {log: [2, 100], num: 5}, r: {linear: [0.2, 2], num: 10}}"
+    plan = carry_out(plan_for(tmp_path, f"sweeps: {{s: {{model: linear_gan, grid: {grid}}}}}"))
+    outputs, made = plan.figures["sweep0"], []
+    for workers in (1, 3):
+        outputs.analyse(plan.theories["sweep0"], map, workers)
+        outputs.draw(lambda share, shares: map(share, shares[::-1]), workers)
+        files = outputs.figures.files()
+        images = [path.read_bytes() for path in files if path.suffix == ".png"]
+        made.append(([*files], images, [each.load() for each in outputs.open_analyses().values()]))
+    alone, shared = made
+    assert len(alone[1]) == 4
+    assert alone[:2] == shared[:2]
+    assert all(one.identical(other) for one, other in zip(alone[2], shared[2], strict=True))
+    assert b"/FontFile2" in files[1].read_bytes()  # TrueType, which journals take

@@ -116,7 +116,8 @@ def _minimise(solver: Solver, rows: Table, scan: Array, bounds: Array) -> Table:
         return np.nan_to_num(errors, nan=_NO_SOLUTION).reshape(2, *shape)
 
     def error_at(r: Array, row: Array, reading: Array) -> Array:
-        return np.where(reading == 0, *errors_at(r, row, bounds[reading]))
+        papers, games = errors_at(r, row, bounds[reading])
+        return np.where(reading == 0, papers, games)
 
     each, scanned = np.arange(rows["r"].size), []
     for part in slices(each.size, _SCANNED_ROWS):

@@ -46,15 +46,14 @@ def map_figures(
     zero: Legend | None = None,
 ) -> Iterator[tuple[str, Figure]]:
     """Pages of maps on one colour scale. With `zero`, its legend, zeros get the `bad` colour."""
-    thin = {dim: spread(range(values.sizes[dim]), _MAX_CELLS) for dim in plane}
-    results = {"theory": values.isel(thin).to_dataset(name="shown")}
+    results = {"theory": thinned(values, plane).to_dataset(name="shown")}
     shown = np.array([panel.results["theory"].shown for panel in panels(results, plane)[0]])
     norm = Normalize(0, shown.max() or 1) if zero else Normalize(shown.min(), shown.max())
 
     def draw(ax: Axes, panel: Results) -> Legend:
         cells = on_plane(panel["theory"].shown, *plane[::-1])
         axes = zip((ax.xaxis, ax.yaxis), plane, strict=True)
-        x, y = (_borders(axis, place(axis, cells[dim])) for axis, dim in axes)
+        x, y = (borders(axis, place(axis, cells[dim])) for axis, dim in axes)
         cells = cells.where(cells != 0) if zero else cells
         ax.pcolormesh(x, y, cells.values, cmap=colours, norm=norm, rasterized=True)
         return zero or {}
@@ -64,8 +63,14 @@ def map_figures(
         yield page, figure
 
 
-def _borders(axis: Axis, centres: Array) -> Array:
+def thinned(values: xr.DataArray, plane: tuple[str, str]) -> xr.DataArray:
+    return values.isel({dim: spread(range(values.sizes[dim]), _MAX_CELLS) for dim in plane})
+
+
+def borders(axis: Axis, centres: Array) -> Array:
     """Halfway between the centres, as the axis shows them."""
+    if centres.size == 1:
+        return centres + np.array([-0.1, 0.1]) * (abs(centres[0]) or 1)
     scale = axis.get_transform()
     even = np.pad(scale.transform(centres), 1, "reflect", reflect_type="odd")
     return scale.inverted().transform((even[:-1] + even[1:]) / 2)

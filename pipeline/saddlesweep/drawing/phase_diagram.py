@@ -12,11 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from saddlesweep.drawing import style
+from saddlesweep.drawing.maps import borders, thinned
 from saddlesweep.drawing.panels import Legend, Results
-from saddlesweep.grids import SOLVED_SHARE, flag_codes, is_logarithmic, on_plane, parameters, spread
-from saddlesweep.numerics.arrays import Array
+from saddlesweep.grids import SOLVED_SHARE, flag_codes, is_logarithmic, on_plane, parameters
 
-_MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MARKERS: list[style.Look] = [
     {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
     {"marker": "D", "markersize": 8.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
@@ -48,7 +47,7 @@ def phase_diagram(
     """`solutions` tells solved points apart; `methods` fixes which simulation has which marker."""
     legend: Legend = {}
     if "theory" in results:
-        legend |= _draw_phases(ax, on_plane(results["theory"].phase, y, x), phases)
+        legend |= _draw_phases(ax, results["theory"].phase, (x, y), phases)
     else:
         style.note(ax, "outside the theory's grid")
     for order, method in enumerate(methods):
@@ -84,11 +83,12 @@ def draw_boundaries(ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, x: str
     return {"boundary, by root finding": Line2D([], [], gid="0 z", **look)}
 
 
-def _draw_phases(ax: Axes, phase: xr.DataArray, styles: Mapping[str, PhaseStyle]) -> Legend:
+def _draw_phases(
+    ax: Axes, phase: xr.DataArray, plane: tuple[str, str], styles: Mapping[str, PhaseStyle]
+) -> Legend:
     names = {code: name for name, code in flag_codes(phase).items()}
-    thin = {dim: spread(range(size), _MAX_CELLS) for dim, size in phase.sizes.items()}
-    phase = phase.load().isel(thin)
-    y, x = (phase[dim].values for dim in phase.dims)
+    phase = thinned(on_plane(phase, *plane[::-1]).load(), plane)
+    x, y = (phase[dim].values for dim in plane)
     for values, set_scale, axis in [(x, ax.set_xscale, ax.xaxis), (y, ax.set_yscale, ax.yaxis)]:
         if is_logarithmic(values):
             set_scale("log")
@@ -96,7 +96,8 @@ def _draw_phases(ax: Axes, phase: xr.DataArray, styles: Mapping[str, PhaseStyle]
             axis.set_ticks(values)
     colours = ListedColormap([styles[names[code]].colour for code in range(len(names))])
     limits: style.Look = {"vmin": -0.5, "vmax": len(names) - 0.5}
-    ax.pcolormesh(_edges(x), _edges(y), phase.values, cmap=colours, rasterized=True, **limits)
+    mesh = borders(ax.xaxis, x), borders(ax.yaxis, y)
+    ax.pcolormesh(*mesh, phase.values, cmap=colours, rasterized=True, **limits)
 
     legend: Legend = {}
     for code in np.unique(phase.values):
@@ -104,16 +105,6 @@ def _draw_phases(ax: Axes, phase: xr.DataArray, styles: Mapping[str, PhaseStyle]
         patch = Patch(facecolor=colour, edgecolor="0.3", linewidth=0.5, gid=f"0 {code:03}")
         legend[f"{names[code]}: {meaning}"] = patch
     return legend
-
-
-def _edges(centres: Array) -> Array:
-    """Cell borders halfway between the points, on the scale that the axis is drawn in."""
-    if centres.size == 1:
-        return centres + np.array([-0.1, 0.1]) * (abs(centres[0]) or 1)
-    logarithmic = is_logarithmic(centres)
-    padded = np.pad(np.log(centres) if logarithmic else centres, 1, "reflect", reflect_type="odd")
-    edges = (padded[1:] + padded[:-1]) / 2
-    return np.exp(edges) if logarithmic else edges
 
 
 def status_colours(statuses: list[str]) -> dict[str, str]:

@@ -56,13 +56,7 @@ def paper_curve(
     given = {"theory": theory}
     if exact is not None:
         require(exact, "paper_curve (from `stationary=True`)", "branch_eps_norm_mean")
-        noise, name = on_its_branch(exact.sel(branch="noise"), "branch_eps_norm")
-        counted = recounted(noise, "paper_curve", name)[
-            [f"{name}_mean", f"{name}_sem", "n_solved", name]
-        ]
-        given["exact"] = counted.rename({n: f"branch_{n}" for n in counted.data_vars}).expand_dims(
-            "branch"
-        )
+        given["exact"] = recounted(exact, "paper_curve", "branch_eps_norm")
     results = {}
     for method, dataset in given.items():
         part = paper_figure.in_setting(_with_labels_read(dataset))
@@ -72,7 +66,7 @@ def paper_curve(
     if lacking := [value for value in r if value not in theory.r.values]:
         raise InputError(f"the theory's grid lacks {lacking[0]}", "r")
     largest = {theory.alpha.values.max().item(): "C0"}
-    colours = paper_figure.ratio_colours(results, r) if x == "alpha" else largest
+    colours = paper_figure.ratio_colours(results, list(r)) if x == "alpha" else largest
     return _draw(ax, lambda ax: paper_figure.paper_curve(ax, results, x, colours))
 
 

@@ -11,7 +11,7 @@ from saddlesweep.models.linear_gan.channel import channels
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
-from saddlesweep.models.linear_gan.shape import shapes
+from saddlesweep.models.linear_gan.shape import loss_parameters, shapes
 from saddlesweep.models.linear_gan.training import batches, second_order
 from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout
 from saddlesweep.models.linear_gan.training.reference import exact_columns
@@ -81,7 +81,7 @@ class OnData(NamedTuple):
         return _curvature(jnp, lane.point, u @ u)
 
     def gradients(self, lane: Lane, u: jax.Array, p: jax.Array, key: jax.Array | None) -> Pair:
-        (real, fake), params, b = channels(self.loss), _parameters(lane), u @ p
+        (real, fake), params, b = channels(self.loss), loss_parameters(lane.point), u @ p
 
         def on_real(mask: jax.Array, x: jax.Array) -> jax.Array:
             return jnp.where(mask, real.slope(x @ p, params), 0) @ x
@@ -95,7 +95,7 @@ class OnData(NamedTuple):
         return lane.point["lam_gen"] * u + b_hat * p, grad_p
 
     def value(self, lane: Lane, u: jax.Array, p: jax.Array) -> jax.Array:
-        (real, fake), params = channels(self.loss), _parameters(lane)
+        (real, fake), params = channels(self.loss), loss_parameters(lane.point)
         sums = self._sums(
             lane,
             lambda mask, x: real.gain(x @ p, params).sum(where=mask),
@@ -162,10 +162,6 @@ def _padded(n: int, d: int, layout: Layout, dtype: type) -> Array:
 
 def _flat(blocks: Any) -> Any:
     return blocks.reshape(-1, *blocks.shape[2:])
-
-
-def _parameters(lane: Lane) -> Arrays:
-    return {name[5:]: value for name, value in lane.point.items() if name.startswith("loss.")}
 
 
 def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:

@@ -1,0 +1,53 @@
+"""The commands that the docs show. tests/slurm has those for an executor."""
+
+import os
+import re
+import shlex
+import sys
+
+import pytest
+
+from support import ROOT, blocks, command
+
+pytestmark = pytest.mark.slow
+
+STUDY = """\
+cluster: {dashboard_port: 0}
+sweeps: {phases: {model: linear_gan, grid: {alpha: [10, 100], r: 1.5}}}
+"""
+PLACEHOLDERS = {"[CONFIG]": "mine.yaml", "[FOLDER]": "new", "TO": "tables"}
+# Prose names these without the arguments that they need, or in a folder that has a study.
+NAMED_ONLY = {"saddlesweep", "saddlesweep export", "saddlesweep init", "saddlesweep solve"}
+
+
+def shown():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        yield from re.findall(r"`([^`\n]+)`", page.read_text())
+        yield from (line for block in blocks(page, "sh") for line in block.splitlines())
+    for example in ROOT.glob("workflow/examples/*.yaml"):
+        yield from re.findall(r"Run it with: (.*)", example.read_text())
+
+
+def test_every_command_runs(tmp_path):
+    for name in ("Snakefile", "workflow", "profiles"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    for name in ("config.yaml", "mine.yaml"):
+        (tmp_path / name).write_text(STUDY)
+    lines = {line for line in shown() if re.match(r"(saddlesweep|snakemake)( |$)", line)}
+    lines = {line for line in lines - NAMED_ONLY if "--executor" not in line}
+    assert len(lines) > 15
+    path = {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
+    # `snakemake` comes first, and makes the results that others read.
+    for line in sorted(lines, key=lambda line: (line != "snakemake", line)):
+        words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line, comments=True)]
+        # The examples take minutes, so they are only planned.
+        command(tmp_path, *words, *["-n"] * ("examples/" in line), env=path)
+    assert (tmp_path / "tables/theory.csv").exists()
+
+
+def test_every_make_target_exists():
+    lines = {line for line in shown() if re.match(r"make( |$)", line)}
+    assert len(lines) > 5
+    for line in lines:
+        words = [word for word in shlex.split(line, comments=True) if word != "…"]
+        command(ROOT, *words, "--dry-run")
