@@ -6,15 +6,15 @@ import os
 import pkgutil
 import secrets
 
+from saddlesweep.sweep.hardware import ONE_CORE
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("only", nargs="*")
 parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
 arguments = parser.parse_args()
 
 # Before any library starts its threads.
-os.environ.update(
-    OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", PJRT_NPROC="1"
-)
+os.environ.update(ONE_CORE)
 
 print(f"seed {arguments.seed}\n")
 print("| case | saddlesweep | baseline | ratio | target | accuracy |")

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.timing import Row, on_one_core
 from saddlesweep import linear_gan
+from saddlesweep.models.linear_gan.data import draw_data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_game, literal
 
@@ -15,7 +16,7 @@ D, ALPHA, R, ETA, LAM = 2000, 10, 0.5, 0.5, 8.0
 def run(seed: int) -> Iterator[Row]:
     def literal_trial() -> float:
         draw = Draw(D, ALPHA * D, R * ALPHA * D, ETA, ETA, np.random.default_rng(seed))
-        spectra = literal.diagonalise(literal.draw_data(draw))
+        spectra = literal.diagonalise(draw_data(draw))
         return finite_game.solve(spectra, *np.array([[LAM], [1], [np.inf]]))["eps"][0]
 
     baseline, _ = on_one_core(literal_trial)

@@ -26,8 +26,8 @@ def measure(folder: Path | str, *command: str, repeats: int = 1) -> Measured:
     return min(_measure_once(folder, command) for _ in range(repeats))
 
 
-def write_study(folder: Path | str, sweep: dict[str, Any], **top: Any) -> None:
-    study = {"cluster": {"dashboard_port": 0}, "sweeps": {"bench": sweep}, **top}
+def write_study(folder: Path | str, sweep: dict[str, Any]) -> None:
+    study = {"cluster": {"dashboard_port": 0}, "sweeps": {"bench": sweep}}
     Path(folder, "config.yaml").write_text(json.dumps(study))
 
 

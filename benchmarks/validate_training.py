@@ -8,7 +8,6 @@ It takes about five minutes of one core, prints a table and draws docs/images/va
 import argparse
 import secrets
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -34,7 +33,6 @@ RANGES = {
     "lam_gen": (0.03, 30),
 }
 OBSERVABLES = ("value", "q", "norm2", "overlap")
-FIGURE = Path(__file__).parents[1] / "docs/images/validation.png"
 
 
 def points(rng: np.random.Generator, loss: str, branch: str) -> Iterator[tuple[dict, xr.Dataset]]:
@@ -125,9 +123,11 @@ def draw(rows: list[tuple], seed: int) -> Figure:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
-    seed = parser.parse_args().seed
+    parser.add_argument("--out", default="validation.png")
+    arguments = parser.parse_args()
+    seed = arguments.seed
     print(f"seed {seed}\n")
     rows = list(compare(seed))
     z = np.array([(limit - theory) / error for *_, theory, limit, error in rows])
     print(f"{z.size} scores, r.m.s. {np.sqrt(np.mean(z**2)):.2f}, largest {np.abs(z).max():.1f}")
-    draw(rows, seed).savefig(FIGURE, dpi=110)
+    draw(rows, seed).savefig(arguments.out, dpi=110)

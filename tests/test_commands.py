@@ -16,8 +16,8 @@ cluster: {dashboard_port: 0}
 sweeps: {phases: {model: linear_gan, grid: {alpha: [10, 100], r: 1.5}}}
 """
 PLACEHOLDERS = {"[CONFIG]": "mine.yaml", "[FOLDER]": "new", "TO": "tables"}
-# Prose names these without the arguments that they need, or in a folder that has a study.
-NAMED_ONLY = {"saddlesweep", "saddlesweep export", "saddlesweep init", "saddlesweep solve"}
+# Prose names these without the arguments that they need.
+NAMED_ONLY = {"saddlesweep", "saddlesweep export", "saddlesweep solve"}
 
 
 def shown():

@@ -58,15 +58,15 @@ def main() -> None:
 
 
 def init(arguments: argparse.Namespace) -> None:
-    """Start a study: write a config.yaml and a site.yaml to edit."""
+    """Start a study: write a config.yaml and a site.yaml to edit, unless they exist."""
     sources = {DEFAULT_CONFIG: DEFAULT_CONFIG, "site.yaml": "workflow/sites/slurm.yaml"}
-    for name in sources:
-        if (arguments.folder / name).exists():
-            raise SaddlesweepError(f"{arguments.folder / name} exists; nothing was written")
+    sources = {name: s for name, s in sources.items() if not (arguments.folder / name).exists()}
+    if not sources:
+        raise SaddlesweepError(f"each file exists in {arguments.folder}; nothing was written")
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for name, source in sources.items():
         shutil.copyfile(BUNDLED / source, arguments.folder / name)
-    print(f"Wrote {' and '.join(sources)}. Edit the first, then: saddlesweep run")
+    print(f"Wrote {' and '.join(sources)}. Edit {DEFAULT_CONFIG}, then: saddlesweep run")
 
 
 def run(arguments: argparse.Namespace) -> None:

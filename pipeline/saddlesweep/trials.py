@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.errors import InputError
-from saddlesweep.grids import flag_codes, require
+from saddlesweep.flags import flag_codes
+from saddlesweep.grids import require
 from saddlesweep.numerics.arrays import Array
 
 

@@ -73,3 +73,9 @@ def test_a_branch_is_judged_by_its_own_status():
     assert names(analysis.compare(exact.sel(branch="noise"), "branch_eps_norm").verdict) == "agrees"
     with pytest.raises(InputError, match="choose a branch"):
         analysis.compare(exact, "branch_eps_norm")
+
+
+def test_trials_that_gave_up_say_nothing_about_a_solution():
+    gave_up = linear_gan.exact(alpha=[10, 100], r=1.5, d=1000, max_steps=10)
+    assert gave_up.theory_eps.isnull().values.tolist() == [True, False]
+    assert {*names(analysis.compare(gave_up).verdict)} == {"too_few_solved"}

@@ -13,9 +13,9 @@ from saddlesweep.models.linear_gan.general import stability
 from saddlesweep.models.linear_gan.general.hessian import Bulk, Scores, plane_curvature
 from saddlesweep.models.linear_gan.loss import BUILT_IN
 from saddlesweep.models.linear_gan.phases import BRANCHES
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training import batches, loop, on_data, second_order
 from saddlesweep.models.linear_gan.training.game import Layout
-from saddlesweep.models.status import Status
 from support import names
 
 WORKED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": 5, "loss": "logcosh"}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from saddlesweep import InputError, Loss, SaddlesweepError, linear_gan
+from saddlesweep import InputError, Loss, SaddlesweepError, analysis, linear_gan
 from saddlesweep.models.linear_gan.channel import Channel
 from saddlesweep.models.linear_gan.shape import inspect
 from saddlesweep.models.linear_gan.user_loss import find_loss
@@ -224,3 +224,25 @@ def test_a_periodic_loss_is_refused_and_an_option_is_no_axis():
     with pytest.raises(InputError, match="periodic"):
         linear_gan.theory(alpha=10, r=1, loss=lambda u: 1 - jnp.cos(u))
     assert Loss(lambda u, width=2, approximate=True: u).defaults == {"width": 2}
+
+
+def test_the_names_of_parameters_do_not_disturb_the_analyses(tmp_path):
+    names = ["high", "place", "size", "slope", "error"]
+    defaults = ", ".join(f"{name}=1.0" for name in names)
+    (tmp_path / "loss.py").write_text(
+        f"def phi(u, {defaults}): return {'*'.join(names)} * u * u / 2"
+    )
+    grid = (
+        "{alpha: 10, r: {linear: [0.4, 2], num: 10}, eta: 0.5, lam: 8, slope: [1, 1.1], size: [1]}"
+    )
+    train = "{d: 20, trials: 2, grid: {r: 0.5}}"
+    sweep = f"{{model: linear_gan, loss: 'loss.py:phi', grid: {grid}, train: {train}}}"
+    carry_out(plan_for(tmp_path, f"sweeps: {{s: {sweep}}}"), figures=True)
+
+    found = analysis.open_sweep(tmp_path / "results/s")
+    closed_form = linear_gan.theory(alpha=10, r=[0.4, 2], eta=0.5, lam=8)
+    boundaries = found["boundaries"].load().query(point="slope == 1 and along == 'r'")
+    assert boundaries.r.item() == pytest.approx(analysis.phase_boundaries(closed_form).r.item())
+    best = analysis.best_ratio(closed_form).error.sel(reading="game").item()
+    assert found["best_ratio"].error.sel(reading="game", slope=1).values == pytest.approx(best)
+    assert found["train_agreement"].loss_slope.values.tolist() == [1, 1.1]

@@ -3,10 +3,11 @@ import pytest
 from scipy import optimize, stats
 
 from saddlesweep import linear_gan
+from saddlesweep.models.linear_gan.data import draw_data
 from saddlesweep.models.linear_gan.draws import Draw, draws
 from saddlesweep.models.linear_gan.phases import OBSERVABLES
 from saddlesweep.models.linear_gan.quadratic import exact, finite_game, literal, samplers
-from saddlesweep.models.status import Status
+from saddlesweep.models.linear_gan.status import Status
 from support import log_uniform, names, take_row
 
 
@@ -52,7 +53,7 @@ def test_brute_force_reaches_the_exact_solution_and_never_beats_it():
     rng, kinds = np.random.default_rng(0), set()
     for case in range(60):
         d, (n, n_fake) = rng.integers(2, 6), rng.integers(2, 25, 2)
-        data = literal.draw_data(Draw(d, n, n_fake, *log_uniform(rng, 0.2, 2, 2), rng))
+        data = draw_data(Draw(d, n, n_fake, *log_uniform(rng, 0.2, 2, 2), rng))
         spectra = literal.diagonalise(data)
         lam, lam_gen = abs(spectra.beta[0, 0]) * rng.uniform(0, 1.1), log_uniform(rng, 0.3, 3)
         q_max = np.inf if case % 2 else log_uniform(rng, 0.05, 20)
@@ -77,7 +78,7 @@ def test_brute_force_reaches_the_exact_solution_and_never_beats_it():
 
 def test_q_is_the_slope_of_the_value_in_lambda():
     rng = np.random.default_rng(1)
-    spectra = literal.diagonalise(literal.draw_data(Draw(30, 300, 150, 0.5, 0.5, rng)))
+    spectra = literal.diagonalise(draw_data(Draw(30, 300, 150, 0.5, 0.5, rng)))
     lam = spectra.beta[0, :2].mean()
     up, here, down = (solve(spectra, lam + h, 2, np.inf) for h in (1e-5, 0, -1e-5))
     assert here["q"] == pytest.approx((down["value"] - up["value"]) / 1e-5, rel=1e-7)
@@ -101,7 +102,7 @@ def test_the_samplers_agree_with_the_literal_route_in_law(alpha, r, eta, eta_fak
         results = [solve(route(), lam, 1, q_max) for _ in range(trials)]
         return np.array([[result[name] for name in OBSERVABLES] for result in results])
 
-    oracle = sample(lambda: literal.diagonalise(literal.draw_data(draw)))
+    oracle = sample(lambda: literal.diagonalise(draw_data(draw)))
     dense = sample(lambda: samplers.whole_game(draw))
     point = {"alpha": alpha, "r": r, "eta": eta, "eta_fake": eta_fake, "lam": lam, "q_max": q_max}
     lazy = linear_gan.exact(**point, d=d, trials=trials, tol=1e-6)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from saddlesweep import linear_gan
+from saddlesweep.models.linear_gan.data import draw_data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_branches, literal
 from support import names, take_row
@@ -11,7 +12,7 @@ from support import names, take_row
 def test_it_is_a_stationary_point_of_the_raw_game(branch, alpha):
     """Rebuild (u, p) from ν = λ̃·norm2/q, and take the gradient on the data."""
     d, lam, lam_gen = 80, 1.0, 2.0
-    data = literal.draw_data(Draw(d, alpha * d, alpha * d // 2, 1, 1, np.random.default_rng(0)))
+    data = draw_data(Draw(d, alpha * d, alpha * d // 2, 1, 1, np.random.default_rng(0)))
     spectra = literal.diagonalise(data)
     found = take_row(
         finite_branches.solve(spectra, np.array([lam]), np.array([lam_gen]), branch), 0

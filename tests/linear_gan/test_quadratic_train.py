@@ -4,9 +4,10 @@ import pytest
 from scipy import optimize
 
 from saddlesweep import InputError, linear_gan
+from saddlesweep.models.linear_gan.data import draw_data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_game, literal, train
-from saddlesweep.models.status import Status
+from saddlesweep.models.linear_gan.status import Status
 from support import log_uniform, names
 
 
@@ -24,7 +25,7 @@ def test_training_ends_at_the_exact_solution_of_its_data_or_at_the_twin(monkeypa
     for _ in range(60):
         n, eta = round(d * log_uniform(rng, 3, 100)), log_uniform(rng, 0.1, 1)
         draw = Draw(d, n, round(n * rng.uniform(0.3, 1.2)), eta, eta, rng)
-        spectra = literal.diagonalise(literal.draw_data(draw))
+        spectra = literal.diagonalise(draw_data(draw))
         low, high = max(spectra.beta[0, 1], 0), spectra.beta[0, 0]
         lam = low + rng.uniform(0.1, 0.9) * (high - low)
         point = {"lam": [lam], "lam_gen": [log_uniform(rng, 0.1, 10)], "q_max": [np.inf]}

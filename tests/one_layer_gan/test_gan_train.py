@@ -143,3 +143,10 @@ def test_the_example_is_valid(tmp_path):
 def test_refusals(keywords, message):
     with pytest.raises(InputError, match=message):
         one_layer_gan.train(**{"d": 4, "n": 100} | keywords)
+
+
+def test_a_slope_is_that_of_the_selected_trials(identity):
+    two = identity.isel(trial=slice(2))
+    means = two.cov_error.drop_sel(n=2).mean("trial").squeeze()
+    slope = np.polyfit(np.log(means.n), np.log(means), 1)[0]
+    assert one_layer_gan.fit_slope(two).slope == pytest.approx(slope)

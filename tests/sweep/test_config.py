@@ -3,7 +3,7 @@ import pytest
 
 from saddlesweep import SaddlesweepError
 from saddlesweep.sweep.config import load_study
-from support import ROOT
+from support import ROOT, plan_for
 
 STUDY = """\
 seed: 3
@@ -169,3 +169,8 @@ def test_the_default_study_is_as_large_as_promised():
 )
 def test_the_examples_load(path):
     assert load_study(path).sweeps
+
+
+def test_one_export_format_needs_no_list(tmp_path):
+    text = "export: csv\nsweeps: {s: {model: linear_gan, grid: {alpha: 1, r: 1}}}"
+    assert plan_for(tmp_path, text).study.export == ("csv",)

@@ -123,6 +123,9 @@ def test_init_starts_a_study_and_overwrites_nothing(tmp_path):
     before = snapshot(tmp_path)
     assert "exists" in command(tmp_path, *SADDLESWEEP, "init", succeeds=False)
     assert snapshot(tmp_path) == before
+    (tmp_path / "site.yaml").unlink()
+    command(tmp_path, *SADDLESWEEP, "init")
+    assert snapshot(tmp_path)[tmp_path / "config.yaml"] == before[tmp_path / "config.yaml"]
     output = command(tmp_path, *SADDLESWEEP, "run", "-n", "--set", "cluster=site.yaml")
     assert "core-hours" in output
     assert not (tmp_path / "results").exists()

@@ -9,6 +9,8 @@ import pytest
 import xarray as xr
 
 from saddlesweep import SaddlesweepError, analysis, linear_gan
+from saddlesweep.models.linear_gan.quadratic import exact
+from saddlesweep.sweep.plan import Plan
 from saddlesweep.sweep.tidying import set_aside_dropped_stores
 from support import ROOT, assert_same, carry_out, command, plan_for, snapshot
 
@@ -172,3 +174,43 @@ def test_an_edit_to_the_code_redoes_what_depends_on_it(
     )
     output = command(drawn, sys.executable, "-c", script, env={"PYTHONPATH": str(tmp_path)})
     assert output.strip() == f"{computed} {collected} {redrawn}"
+
+
+def test_a_forced_run_replaces_the_rows_of_every_older_tile(tmp_path, monkeypatch):
+    study = (
+        "sweeps: {s: {model: linear_gan, grid: {alpha: 100, r: 1.5}, exact: {d: 40, trials: %d}}}"
+    )
+    for trials in range(1, 9):
+        plan = carry_out(plan_for(tmp_path, study % trials))
+    solve = exact.solve
+    monkeypatch.setattr(exact, "solve", lambda *a, **k: (new := solve(*a, **k)) | {"q": -new["q"]})
+    carry_out(Plan(plan.study, force=True))
+    assert (xr.open_zarr(tmp_path / "results/s/exact.zarr").q < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("store", "kept"),
+    [("exact.zarr", "earlier/exact-*"), ("analysis/boundaries.zarr", "analysis/*.edited-*")],
+)
+def test_a_variable_that_a_user_adds_to_a_store_is_not_lost(done, store, kept):
+    def run(trials):
+        plan = carry_out(plan_for(done, STUDY.replace("trials: 2", f"trials: {trials}")))
+        plan.analyses["sweep0"].analyse(plan.theories["sweep0"])
+        return list(done.glob(f"results/s/{kept}"))
+
+    assert run(3) == run(4) == []
+    path = done / "results/s" / store
+    xr.Dataset({"mine": 7}, attrs=xr.open_zarr(path).attrs).to_zarr(path, mode="a")
+    (old,) = run(5)
+    assert xr.open_zarr(old).mine == 7
+
+
+def test_training_that_never_rests_is_planned_by_its_steps(tmp_path):
+    def seconds(options):
+        grid = "model: linear_gan, loss: logcosh, grid: {alpha: 10, r: 1}"
+        plan = plan_for(tmp_path, f"sweeps: {{s: {{{grid}, train: {{d: 50, {options}}}}}}}")
+        return sum(tile.seconds for tile in plan.tiles.values())
+
+    assert seconds("max_steps: 1e6") == seconds("max_steps: 1e4")
+    for options in ("optimizer: adam", "batch_size: 50"):
+        assert seconds(f"{options}, max_steps: 1e6") > 50 * seconds(f"{options}, max_steps: 1e4")

@@ -5,7 +5,8 @@ from enum import IntEnum
 import numpy as np
 import xarray as xr
 
-from saddlesweep.grids import SOLVED_SHARE, flag_attrs, flag_codes, require, unknown_phases
+from saddlesweep.flags import flag_attrs, flag_codes, unknown_phases
+from saddlesweep.grids import SOLVED_SHARE, clashes, require
 from saddlesweep.trials import on_its_branch, recounted
 
 Z_LIMIT = 4
@@ -34,6 +35,7 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     """
     require(simulation, "compare", "status", name, f"theory_{name}")
     observable = name
+    simulation = simulation.rename(clashes(simulation, (*_meanings(name), "outcome")))
     simulation, name = on_its_branch(simulation, name)
     simulation = recounted(simulation, "compare", name).sortby("d")
     needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status"]
@@ -61,7 +63,9 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     at_largest = {outcome: share.isel(d=-1) for outcome, share in shares.items()}
     last_z = z.isel(d=-1)
     off = abs(z_limit.fillna(last_z)) > Z_LIMIT
-    none_solved = at_largest["solved"] == 0
+    # A trial that gave up says nothing about whether its game has a solution.
+    undecided = at_largest["failed"] + at_largest.get("not_converged", 0)
+    none_solved = (at_largest["solved"] == 0) & (undecided < 0.5)
     unknown = at_largest["not_computed"] > 0
     if "theory_phase" in simulation:
         blank = unknown_phases(simulation.theory_phase)
@@ -80,29 +84,33 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     ]:
         verdict = verdict.where(~where, np.int8(code))
 
-    described = {
-        "verdict": (verdict, f"outcome of the comparison; off means |z| > {Z_LIMIT}"),
-        "theory": (theory, f"{name} in theory"),
-        "mean": (mean, f"{name}, mean over solved trials"),
-        "error": (error, "standard error of the mean, with the truncation error"),
-        "z": (z, "(mean − theory)/error; it includes the bias of finite d"),
-        "limit": (fit["limit"], f"{name} extrapolated to d = ∞; NaN without two usable sizes"),
-        "limit_error": (fit["limit_error"], "its standard error, widened by √chi2 above 1"),
-        "slope": (fit["slope"], "coefficient of d^−½"),
-        "chi2": (fit["chi2"], "χ² of the fit per degree of freedom; NaN without three sizes"),
-        "z_limit": (z_limit, "(limit − theory)/limit_error"),
-        "share": (
-            xr.Variable.concat(list(shares.values()), "outcome"),
-            "share of the trials with each outcome",
-        ),
-    }
+    every_share = xr.Variable.concat(list(shares.values()), "outcome")
+    found = fit | {"verdict": verdict, "theory": theory, "mean": mean, "error": error}
+    found |= {"z": z, "z_limit": z_limit, "share": every_share}
     data = {
-        key: (x.dims, x.values, {"long_name": meaning}) for key, (x, meaning) in described.items()
+        key: (found[key].dims, found[key].values, {"long_name": meaning})
+        for key, meaning in _meanings(name).items()
     }
     coords = {**simulation[needed[0]].coords, "outcome": list(codes)}
     result = xr.Dataset(data, coords, simulation.attrs | {"observable": observable})
     result.verdict.attrs |= flag_attrs(Verdict)
     return result.drop_encoding()
+
+
+def _meanings(name: str) -> dict[str, str]:
+    return {
+        "verdict": f"outcome of the comparison; off means |z| > {Z_LIMIT}",
+        "theory": f"{name} in theory",
+        "mean": f"{name}, mean over solved trials",
+        "error": "standard error of the mean, with the truncation error",
+        "z": "(mean − theory)/error; it includes the bias of finite d",
+        "limit": f"{name} extrapolated to d = ∞; NaN without two usable sizes",
+        "limit_error": "its standard error, widened by √chi2 above 1",
+        "slope": "coefficient of d^−½",
+        "chi2": "χ² of the fit per degree of freedom; NaN without three sizes",
+        "z_limit": "(limit − theory)/limit_error",
+        "share": "share of the trials with each outcome",
+    }
 
 
 def _extrapolate(

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.narrowing import narrow
+from saddlesweep.analysis.narrowing import narrow, rows_within
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import choose_plane, parameters, require, unknown_phases
+from saddlesweep.flags import unknown_phases
+from saddlesweep.grids import parameters, require
 from saddlesweep.numerics.arrays import Array, Table, join, take
+from saddlesweep.planes import choose_plane
 
 
 def phase_boundaries(
@@ -47,7 +49,8 @@ def locate_boundaries(
 
     found = take(found, np.lexsort([found[name] for name in ("low", "axis", "place")]))
     order, curve = _chain(found, phase.shape, [dims.index(name) for name in along])
-    found = solver.request.with_followers(take(found, order))
+    found = take(found, order)
+    rows = solver.request.with_followers(rows_within(solver, found, found["middle"]))
     data = {
         "curve": ("point", curve, {"long_name": "number of the boundary that the point lies on"}),
         "along": (
@@ -60,7 +63,7 @@ def locate_boundaries(
         attrs = theory.phase.attrs | {"long_name": f"phase just {side} the point"}
         data[f"phase_{side}"] = ("point", found[side], attrs)
     names = [parameter.name for parameter in solver.request.model.parameters]
-    coords = {name: ("point", found[name], theory[name].attrs) for name in names}
+    coords = {name: ("point", rows[name], theory[name].attrs) for name in names}
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})
 
 
@@ -72,7 +75,7 @@ def _brackets(
     upper = (*lower[:axis], lower[axis] + 1, *lower[axis + 1 :])
     ends = np.sort([values[lower[axis]], values[upper[axis]]], axis=0)
     rising = values[lower[axis]] < values[upper[axis]]
-    table = solver.rows_at(dict(zip(dims, lower, strict=True))) | {
+    table = {
         "axis": np.full(rising.size, axis),
         "place": np.ravel_multi_index(lower, phase.shape),
         "low": ends[0],

@@ -8,7 +8,7 @@ from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
 from saddlesweep.analysis.ratio import search_ratio
 from saddlesweep.analysis.solver import Solver
-from saddlesweep.grids import spread
+from saddlesweep.planes import spread
 
 _MIN_RATIOS = 10
 # Where a point of the theory is slow, the best ratio is sought at fewer values of α.
@@ -19,9 +19,11 @@ def derive(
     results: Mapping[str, xr.Dataset], solver: Solver | None
 ) -> Iterator[tuple[str, xr.Dataset]]:
     theory = results.get("theory", xr.Dataset())
-    if solver and "eps" in theory and sought_along(theory):
+    if theory.attrs.get("model") != "linear_gan":
+        solver = None
+    if solver and sought_along(theory):
         yield "boundaries", locate_boundaries(theory, solver)
-    if solver and "branch_eps_norm" in theory and theory.sizes.get("r", 0) >= _MIN_RATIOS:
+    if solver and theory.sizes.get("r", 0) >= _MIN_RATIOS:
         if solver.request.is_slow() and "alpha" in theory.dims:
             theory = theory.isel(alpha=spread(range(theory.sizes["alpha"]), _FEW_ALPHAS))
         yield "best_ratio", search_ratio(theory, solver)

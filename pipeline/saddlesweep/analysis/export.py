@@ -9,7 +9,7 @@ import xarray as xr
 
 from saddlesweep import atomic
 from saddlesweep.errors import InputError
-from saddlesweep.grids import flag_names
+from saddlesweep.flags import flag_names
 from saddlesweep.numerics.arrays import slices
 
 Sweep = Mapping[str, xr.Dataset] | xr.Dataset | str | Path
@@ -52,7 +52,7 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
                 flags = [name for name in block.data_vars if "flag_meanings" in block[name].attrs]
                 block = block.assign({name: flag_names(block[name]) for name in flags})
                 frame = (
-                    (block if block.dims else block.expand_dims("row")).to_dataframe().reset_index()
+                    (block if block.dims else block.expand_dims("#")).to_dataframe().reset_index()
                 )
                 frame[[*block.coords, *block.data_vars]].to_csv(
                     file, header=not number, index=False

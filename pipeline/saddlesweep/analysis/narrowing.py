@@ -21,8 +21,8 @@ _ENDS = {"low": "below", "high": "above"}
 def narrow(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
     """A third phase inside turns a bracket into two. One that meets no phase is dropped.
 
-    A bracket lies along the dimension `axis`, from `low` with the phase `below` to `high` with the
-    phase `above`.
+    A bracket lies beside the grid's point `place` along the dimension `axis`, from `low` with the
+    phase `below` to `high` with the phase `above`. It ends with a `middle`.
     """
     blank = np.full(brackets["low"].size, np.nan)
     brackets = brackets | {f"{end}_{note}": blank for end in _ENDS for note in ("margin", "aim")}
@@ -32,7 +32,7 @@ def narrow(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
         middle = (low + high) / 2
         width = _TOL * np.clip(np.abs(middle), 1e-6, 1)
         open_ = (high - low > width) & (low < middle) & (middle < high)
-        done.append(take(_at(solver, brackets, middle), ~open_))
+        done.append(take(brackets | {"middle": middle}, ~open_))
         if not open_.any():
             break
         probe = middle
@@ -40,8 +40,8 @@ def narrow(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
             for end in _ENDS:
                 aim = brackets[f"{end}_aim"]
                 probe = np.where((low < aim) & (aim < high), aim, probe)
-        brackets, probe = take(_at(solver, brackets, probe), open_), probe[open_]
-        rows = {name: brackets[name] for name in solver.request.axes}
+        brackets, probe = take(brackets, open_), probe[open_]
+        rows = rows_within(solver, brackets, probe)
         result = solver.solve(rows)
         phase, margin = result["phase"], _margin(rows, result)
         known, parts = ~np.isin(phase, unknown), []
@@ -54,11 +54,11 @@ def narrow(solver: Solver, brackets: Table, unknown: list[int]) -> Table:
     return join(done)
 
 
-def _at(solver: Solver, brackets: Table, places: Array) -> Table:
-    return brackets | {
-        name: np.where(brackets["axis"] == axis, places, brackets[name])
-        for axis, name in enumerate(solver.request.dims)
-    }
+def rows_within(solver: Solver, brackets: Table, values: Array) -> Table:
+    rows = solver.rows_at(brackets["place"])
+    for axis, name in enumerate(solver.request.dims):
+        rows[name] = np.where(brackets["axis"] == axis, values, rows[name])
+    return rows
 
 
 def _margin(rows: Table, result: Table) -> Array:

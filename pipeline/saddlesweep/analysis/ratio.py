@@ -1,6 +1,6 @@
 """The linear GAN's best ratio of fake to real data, and how fast its error falls."""
 
-import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.errors import InputError
-from saddlesweep.grids import require
+from saddlesweep.grids import clashes, require
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.numerics.arrays import Array, Table, slices
 
@@ -42,18 +42,21 @@ def search_ratio(theory: xr.Dataset, solver: Solver, q_max: float | None = None)
     bounds = np.array([np.inf, np.inf, q_max or (finite.max() if finite.size else 1)])
     dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
     shape = tuple(theory.sizes[name] for name in dims)
-    index = np.arange(math.prod(shape))
-    # The swept values come from `theory`, which may hold only some of the solver's.
-    rows = solver.rows_at({"index": index}) | {"index": index}
-    for name, places in zip(dims, np.indices(shape), strict=True):
-        rows[name] = theory[name].values[places.ravel()]
+    # `theory` may hold only some of the solver's values. The search sets r and q_max.
+    axes = {name: theory[name].values for name in solver.request.axes}
+    axes |= {"r": np.ones(1), "q_max": np.ones(1)}
+    solver = replace(solver, request=replace(solver.request, axes=axes))
     ends = theory.r.values.min(), theory.r.values.max()
     count = _SLOW_SCAN if solver.request.is_slow() else _SCAN
     scan = np.union1d(np.linspace(*ends, count // 2), np.geomspace(*ends, count // 2))
     search = partial(_minimise, scan=scan, bounds=bounds)
-    found = solver.in_chunks(search, rows, solves=2 * count + 100)
-    order = np.argsort(found["index"])
+    found = solver.in_chunks(
+        search, {"place": np.arange(solver.request.size)}, solves=2 * count + 100
+    )
+    order = np.argsort(found["place"])
 
+    renamed = clashes(theory, ("reading", "r_best", "error", "at_end", "exponent", "pca_error"))
+    theory, dims = theory.rename(renamed), [renamed.get(name, name) for name in dims]
     kept = {
         n: c
         for n, c in theory.coords.items()
@@ -101,14 +104,14 @@ def pca_error(dataset: xr.Dataset) -> xr.DataArray:
     return error.rename("pca_error")
 
 
-def _minimise(solver: Solver, rows: Table, scan: Array, bounds: Array) -> Table:
+def _minimise(solver: Solver, chunk: Table, scan: Array, bounds: Array) -> Table:
     """Columns run over (reading, row). No slopes: the least is often at a phase's edge."""
     from scipy.optimize.elementwise import find_minimum
 
     def errors_at(r: Array, row: Array, q_max: Array | float) -> Array:
         """The paper's error and the game's, along a new first axis."""
         shape = np.broadcast_shapes(r.shape, row.shape)
-        point = {name: rows[name][row] for name in solver.request.axes} | {"r": r, "q_max": q_max}
+        point = solver.rows_at(chunk["place"][row]) | {"r": r, "q_max": q_max}
         result = solver.solve(
             {name: np.broadcast_to(x, shape).ravel() for name, x in point.items()}
         )
@@ -119,7 +122,7 @@ def _minimise(solver: Solver, rows: Table, scan: Array, bounds: Array) -> Table:
         papers, games = errors_at(r, row, bounds[reading])
         return np.where(reading == 0, papers, games)
 
-    each, scanned = np.arange(rows["r"].size), []
+    each, scanned = np.arange(chunk["place"].size), []
     for part in slices(each.size, _SCANNED_ROWS):
         free, bounded = (errors_at(scan, each[part, None], bound) for bound in bounds[1:])
         scanned.append([*free, bounded[1]])
@@ -136,7 +139,7 @@ def _minimise(solver: Solver, rows: Table, scan: Array, bounds: Array) -> Table:
     r, error = np.where(better, found.x, r), np.where(better, found.f_x, error)
     learns = error < 1
     return {
-        "index": rows["index"],
+        "place": chunk["place"],
         "r_best": np.where(learns, r, np.nan),
         "error": np.where(learns, error, np.nan),
         "at_end": learns & np.isin(r, scan[[0, -1]]),

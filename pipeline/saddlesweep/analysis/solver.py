@@ -22,8 +22,8 @@ _CHUNK_SECONDS, _CHUNK_ROWS = 5, 2**15
 @dataclass(frozen=True)
 class Solver:
     request: Request
-    spread: Map = map  # the workflow gives one that uses its cluster
-    workers: int = 1  # behind `spread`
+    run_each: Map = map  # the workflow gives one that uses its cluster
+    workers: int = 1  # behind `run_each`
 
     @classmethod
     def of(cls, theory: xr.Dataset, loss: Any = None) -> "Solver":
@@ -70,11 +70,16 @@ class Solver:
         """`rows` has a column for each of the request's axes."""
         return self.request.run(self.request.with_followers(rows))
 
-    def rows_at(self, indices: dict[str, Array]) -> Table:
-        """The grid's points at `indices` along its dimensions."""
-        count = len(next(iter(indices.values())))
+    def rows_at(self, places: Array) -> Table:
+        """The grid's points at these flat indices.
+
+        Searches keep places, not rows: a loss's parameter may have the name of any other column.
+        """
+        indices = dict(
+            zip(self.request.dims, np.unravel_index(places, self.request.shape), strict=True)
+        )
         return {
-            name: values[indices[name]] if name in indices else np.full(count, values.flat[0])
+            name: values[indices[name]] if values.ndim else np.full(places.shape, values)
             for name, values in self.request.axes.items()
         }
 
@@ -88,4 +93,4 @@ class Solver:
         # Neighbours cost alike, so they are dealt out in turn.
         chunks = [take(table, slice(first, None, count)) for first in range(count)]
         plain = Solver(self.request)
-        return join(list(self.spread(lambda chunk: search(plain, chunk), chunks)))
+        return join(list(self.run_each(lambda chunk: search(plain, chunk), chunks)))

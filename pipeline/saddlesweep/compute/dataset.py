@@ -10,12 +10,12 @@ from typing import Any
 import xarray as xr
 
 from saddlesweep.compute.request import Request
-from saddlesweep.grids import flag_attrs
+from saddlesweep.flags import flag_attrs
 from saddlesweep.models.spec import Variable
-from saddlesweep.models.status import Status
 from saddlesweep.trials import mean_and_error
 
 FORMAT_VERSION = 1
+_SOLVED = 1  # in every model
 _LIBRARIES = ("saddlesweep", "numpy", "scipy", "jax", "xarray", "zarr")
 
 
@@ -89,7 +89,7 @@ def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
             f"{variable.along}_" if variable.along else "",
             layout(request, variable)[0][:-1],
         )
-        values, solved = trials[variable.name], trials[f"{prefix}status"] == Status.solved
+        values, solved = trials[variable.name], trials[f"{prefix}status"] == _SOLVED
         count = solved.sum(axis=-1)
         data[f"{prefix}n_solved"] = (dims, count, {"long_name": "number of solved trials"})
         mean, sem = mean_and_error(values, solved)

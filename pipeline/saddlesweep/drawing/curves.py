@@ -10,8 +10,9 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, Results
-from saddlesweep.grids import SOLVED_SHARE, is_logarithmic, on_plane, spread
+from saddlesweep.grids import SOLVED_SHARE
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.planes import is_logarithmic, on_plane, spread
 
 _MARKERS = "soD^vP<>X*"
 _MAX_SIZES = 5
@@ -59,7 +60,7 @@ def curves(
     for order, (value, colour) in enumerate(colours.items()):
         label = style.value_label(any_result[hue], value)
         line = _at(results["theory"][name], x, hue, value) if "theory" in results else None
-        if line is not None or "theory" in results:
+        if "theory" in results:
             only_points: style.Look = {"linestyle": "", "marker": "s"} if line is None else {}
             legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}", **only_points)
         if line is not None:

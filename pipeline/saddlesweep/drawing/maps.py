@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, Results, facet_figures, panels
-from saddlesweep.grids import is_logarithmic, on_plane, spread
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.planes import is_logarithmic, on_plane, spread
 
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MAX_TICKS = 7

@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from saddlesweep.drawing.style import value_label
-from saddlesweep.grids import parameters, spread
+from saddlesweep.grids import parameters
 from saddlesweep.numerics.arrays import slices
+from saddlesweep.planes import fewer_values, spread
 
 Results = Mapping[str, xr.Dataset]  # by method
 Legend = dict[str, Artist]
@@ -112,9 +113,7 @@ def _settings(
         n for n in parameters(dataset) if n not in plane and not set(dataset[n].dims) & {*plane}
     ]
     sizes = {n: dataset.sizes[n] for n in names if n in dataset.dims}
-    counts = {n: min(size, limit) for n, size in sizes.items()}
-    while math.prod(counts.values()) > limit:
-        counts[max(counts, key=counts.__getitem__)] -= 1
+    counts = fewer_values(sizes, limit)
     settings = []
     for indices in itertools.product(*(spread(range(sizes[n]), counts[n]) for n in sizes)):
         point = dataset[names].isel(dict(zip(sizes, indices, strict=True)))

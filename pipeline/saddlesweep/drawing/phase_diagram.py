@@ -14,7 +14,9 @@ from matplotlib.patches import Patch
 from saddlesweep.drawing import style
 from saddlesweep.drawing.maps import borders, thinned
 from saddlesweep.drawing.panels import Legend, Results
-from saddlesweep.grids import SOLVED_SHARE, flag_codes, is_logarithmic, on_plane, parameters
+from saddlesweep.flags import flag_codes
+from saddlesweep.grids import SOLVED_SHARE, parameters
+from saddlesweep.planes import is_logarithmic, on_plane
 
 _MARKERS: list[style.Look] = [
     {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},

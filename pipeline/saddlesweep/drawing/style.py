@@ -1,5 +1,6 @@
 """Colours and labels, shared by all figures."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ def axis_label(coordinate: xr.DataArray) -> str:
 
 def value_label(coordinate: xr.DataArray, value: float) -> str:
     return f"${coordinate.symbol} = {tex_number(value)}$"
+
+
+def point_label(point: xr.Dataset, names: Iterable[Hashable]) -> str:
+    return ",  ".join(value_label(point[name], point[name].item()) for name in names)
 
 
 def plain(text: str) -> str:

@@ -8,7 +8,9 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, add_legend
-from saddlesweep.grids import flag_codes, parameters, spread
+from saddlesweep.flags import flag_codes
+from saddlesweep.grids import parameters
+from saddlesweep.planes import spread
 
 PREFIX = "trajectory_"
 _MAX_POINTS, _MAX_TRIALS = 4, 16
@@ -26,9 +28,6 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     count, chosen = ends.size, sorted(spread(np.argsort(ends, kind="stable"), _MAX_POINTS))
     varying = [name for name in sizes if sizes[name] > 1]
 
-    def label(point: xr.Dataset, shown: list) -> str:
-        return ",  ".join(style.value_label(point[name], point[name].item()) for name in shown)
-
     figure = Figure(figsize=(3.2 * len(chosen) + 4, 2.1 * len(names) + 1.3), layout="constrained")
     axes = figure.subplots(len(names), len(chosen), sharex="col", squeeze=False)
     legend: Legend = {}
@@ -37,11 +36,11 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
         point = training.isel(dict(zip(sizes, place, strict=True))).load()
         for ax, name in zip(column, names, strict=True):
             legend |= _lines(ax, point, name)
-        column[0].set_title(label(point, varying), fontsize="medium")
+        column[0].set_title(style.point_label(point, varying), fontsize="medium")
         column[-1].set(xlabel="step", xscale="symlog", xlim=(0, max(10, point.steps.max().item())))
     for ax, name in zip(axes[:, 0], names, strict=True):
         ax.set_ylabel(name)
-    fixed = label(
+    fixed = style.point_label(
         point,
         [name for name in (*parameters(point), "d") if not set(training[name].dims) & {*varying}],
     )

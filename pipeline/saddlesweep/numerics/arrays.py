@@ -29,6 +29,15 @@ def slices(length: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def powers_of_two(length: int, most: int) -> Iterator[slice]:
+    """Cut range(length) into pieces of few sizes, where each new size is compiled anew."""
+    start = 0
+    while start < length:
+        size = 2 ** (min(most, length - start).bit_length() - 1)
+        yield slice(start, start + size)
+        start += size
+
+
 def groups(*columns: Array) -> list[Array]:
     """The indices of each set of rows that agree in all `columns`, in sorted order."""
     order = np.lexsort(columns[::-1])

@@ -10,7 +10,8 @@ from saddlesweep.analysis.agreement import Z_LIMIT
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, add_legend
 from saddlesweep.drawing.phase_diagram import status_colours
-from saddlesweep.grids import flag_codes, spread
+from saddlesweep.flags import flag_codes, flag_counts
+from saddlesweep.planes import spread
 
 _MAX_LINES = 40
 _VERDICTS = {
@@ -29,11 +30,7 @@ def agreement_figure(comparison: xr.Dataset) -> Figure:
     ):
         legend |= panel(ax, comparison)
     add_legend(figure, legend)
-    counts = {
-        name: int((comparison.verdict == code).sum())
-        for name, code in flag_codes(comparison.verdict).items()
-    }
-    tally = ", ".join(f"{name} {count}" for name, count in counts.items() if count)
+    tally = ", ".join(f"{name} {count}" for name, count in flag_counts(comparison.verdict).items())
     method, name = comparison.attrs["method"], comparison.attrs["observable"]
     figure.suptitle(f"Theory against {method}, {name}. Points: {tally}", wrap=True)
     figure.supxlabel(

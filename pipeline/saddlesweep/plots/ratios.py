@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.drawing import style
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
-from saddlesweep.grids import is_logarithmic
 from saddlesweep.models.linear_gan.figures import without_plain_eta_fake
+from saddlesweep.planes import is_logarithmic
 
 _COLOURS = {"paper": style.ORANGE, "game": style.BLUE, "bounded": style.GREEN}
 _LABELS = {

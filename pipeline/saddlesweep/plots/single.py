@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 
 from saddlesweep.drawing.panels import Legend, Results, panels, reduce_all, sorted_entries
 from saddlesweep.errors import InputError
-from saddlesweep.grids import parameters, require, showable
+from saddlesweep.grids import parameters, require
 from saddlesweep.models.linear_gan import figures, paper_figure
+from saddlesweep.planes import showable
 from saddlesweep.plots import comparisons, ratios
 from saddlesweep.trials import on_its_branch, recounted
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from saddlesweep import models
 from saddlesweep.compute.axes import parse_grid
@@ -28,6 +28,11 @@ class TopLevel(Seed):
     cluster: Any = Field({}, description="where the tiles are computed")
     export: list[Literal["netcdf", "csv"]] = Field([], description="further copies of each sweep")
     tile_seconds: Number = Field(2, gt=0, description="about how long one job computes")
+
+    @field_validator("export", mode="before")
+    @classmethod
+    def _one_needs_no_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

@@ -64,12 +64,12 @@ class Outputs:
     def open_analyses(self, lazily: bool = False) -> dict[str, "xr.Dataset"]:
         return _open(tuple(self.analysis.files()), lazily)
 
-    def analyse(self, theory: Request | None, spread: "Map" = map, workers: int = 1) -> None:
+    def analyse(self, theory: Request | None, run_each: "Map" = map, workers: int = 1) -> None:
         from saddlesweep.analysis.derived import derive
         from saddlesweep.analysis.solver import Solver
 
         def write(drafts: Path) -> list[Path]:
-            paths, solver = [], Solver(theory, spread, workers) if theory else None
+            paths, solver = [], Solver(theory, run_each, workers) if theory else None
             for name, dataset in derive(self.open_stores(), solver):
                 paths.append(drafts / f"{name}.zarr")
                 dataset.attrs.pop("content_key", None)
@@ -78,9 +78,9 @@ class Outputs:
 
         self.analysis.replace(write, self._is_whole)
 
-    def draw(self, spread: "Map" = map, shares: int = 1) -> None:
+    def draw(self, run_each: "Map" = map, shares: int = 1) -> None:
         def write(drafts: Path) -> list[Path]:
-            saved = spread(partial(self._draw_share, drafts, shares), list(range(shares)))
+            saved = run_each(partial(self._draw_share, drafts, shares), list(range(shares)))
             return [path for _, paths in sorted(itertools.chain(*saved)) for path in paths]
 
         self.figures.replace(write, self._is_whole)

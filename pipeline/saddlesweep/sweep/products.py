@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from saddlesweep import atomic
+from saddlesweep.sweep.keys import digest
 from saddlesweep.sweep.store import in_the_way
 
 _MANIFEST = ".manifest.json"
@@ -48,13 +49,13 @@ class Products:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
             atomic.remove(path)
-        sums = {path.name: _checksum(path) for path in new if path.is_file()}
+        sums = {path.name: _checksum(path) for path in new}
         self._write_manifest(self.key if lasting else None, new, sums)
 
     def _spare_edited_files(self) -> None:
         for name, written in self._manifest().get("sums", {}).items():
             path = self.folder / Path(name).name
-            if path.is_file() and (now := _checksum(path)) != written:
+            if path.exists() and (now := _checksum(path)) != written:
                 kept = path.rename(path.with_name(f"{path.stem}.edited-{now[:8]}{path.suffix}"))
                 print(f"{path} was edited, and is kept as {kept.name}", file=sys.stderr)
 
@@ -71,5 +72,7 @@ class Products:
 
 
 def _checksum(path: Path) -> str:
+    if path.is_dir():
+        return digest({part.name: _checksum(part) for part in path.iterdir()})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

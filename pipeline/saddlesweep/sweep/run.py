@@ -145,9 +145,9 @@ class Run:
     def draw(self, job: str) -> None:
         with self._job():
             # Batch workers may have gone back to their queue, and be long in coming again.
-            spread, workers = self._helpers("figures", wanted=self._is_local)
+            run_each, workers = self._helpers("figures", wanted=self._is_local)
             shares = min(math.ceil(workers / len(self.plan.figures)), routes.MAX_SHARES)
-            self.plan.figures[job].draw(spread, shares)
+            self.plan.figures[job].draw(run_each, shares)
 
     def export(self, job: str) -> None:
         with self._job():

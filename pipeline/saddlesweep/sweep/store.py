@@ -1,6 +1,8 @@
 """One Zarr store: whether it is up to date, and its collection from tiles."""
 
+import itertools
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -76,6 +78,13 @@ class Store:
             group = zarr.open_group(draft, mode="r+", zarr_format=2, use_consolidated=False)
             group.attrs["content_key"] = _INCOMPLETE if gaps else self.key
             zarr.consolidate_metadata(draft, zarr_format=2)
+            # Users add variables of their own to a store.
+            if lost := sorted(_arrays(self.path) - _arrays(draft)):
+                kept = set_aside(self.path)
+                print(
+                    f"The new {self.path} lacks {lost[0]}: the old one is now {kept}",
+                    file=sys.stderr,
+                )
 
     def _stream(self, tiling: BoxTiling, path: Path) -> None:
         """Write the metadata, then one chunk at a time: the whole may not fit in memory."""
@@ -101,6 +110,19 @@ def our_attributes(store: Path) -> dict[str, Any] | None:
         return None
     is_ours = "format_version" in attrs and str(attrs.get("content_key", "")).isalnum()
     return attrs if is_ours else None
+
+
+def set_aside(store: Path) -> Path:
+    """Move a store of ours to a new name in `earlier`."""
+    stem = f"{store.stem}-{(our_attributes(store) or {}).get('content_key')}"
+    folder = store.parent / "earlier"
+    folder.mkdir(exist_ok=True)
+    names = (f"{stem}{f'-{number}' * (number > 1)}.zarr" for number in itertools.count(1))
+    return store.rename(next(folder / name for name in names if not (folder / name).exists()))
+
+
+def _arrays(store: Path) -> set[str]:
+    return {path.name for path in store.glob("[!.]*")}
 
 
 def has_gaps(store: Path) -> bool:

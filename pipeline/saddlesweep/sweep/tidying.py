@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from saddlesweep import atomic
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.store import our_attributes
+from saddlesweep.sweep.store import our_attributes, set_aside
 from saddlesweep.sweep.tiles import SUFFIX
 from saddlesweep.sweep.tiling import TILES
 
@@ -35,10 +35,5 @@ def set_aside_dropped_stores(plan: Plan) -> Iterator[str]:
     for sweep in plan.study.sweeps:
         dropped = {m.name for m in sweep.model.methods} - {r.method.name for r in sweep.requests}
         for path in (plan.study.results / sweep.name / f"{name}.zarr" for name in sorted(dropped)):
-            if (attrs := our_attributes(path)) is not None:
-                kept = path.parent / "earlier" / f"{path.stem}-{attrs['content_key']}.zarr"
-                if our_attributes(kept) is not None or not kept.exists():
-                    kept.parent.mkdir(exist_ok=True)
-                    atomic.remove(kept)  # it has the same key
-                    path.rename(kept)
-                    yield f"{path} is no longer in the study, and has moved to {kept}"
+            if our_attributes(path) is not None:
+                yield f"{path} is no longer in the study, and has moved to {set_aside(path)}"

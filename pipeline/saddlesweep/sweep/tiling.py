@@ -166,7 +166,8 @@ def _tile_seconds(wanted: float, total: float) -> float:
 def _stored(request: Request, folder: Path) -> Iterator[tuple[Path, Array, Array]]:
     """Each sound tile with rows on the request's grid: its path, those rows and their places."""
     names = [ROW + name for name in (*request.axes, *request.followers)]
-    for path in sorted(folder.glob(f"*{SUFFIX}")):
+    # The newest last, so that the rows of a forced run replace those of older tiles.
+    for path in sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.stat().st_mtime_ns):
         try:
             rows = {name.removeprefix(ROW): rows for name, rows in read_columns(path, names)}
         except DamagedTileError:

@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 from saddlesweep.drawing import style
 from saddlesweep.drawing.maps import map_figures, place
 from saddlesweep.drawing.panels import Legend, Results, add_legend, facet_figures
-from saddlesweep.grids import parameters, spread, swept
+from saddlesweep.grids import parameters, swept
+from saddlesweep.planes import spread
 
 _BETAS = ("beta_min", "beta_max")
 _FILLS_A_MAP = 4  # values along each β
@@ -76,7 +77,7 @@ def _finite_size(exact: xr.Dataset) -> Figure:
         # Hollow, because the curves of large β lie on top of each other.
         look: style.Look = {"color": colour, "marker": marker, "fillstyle": "none", "linewidth": 1}
         (line,) = left.plot(exact.d, value, **look)
-        label = _label(point, varying) or "exact sum"
+        label = style.point_label(point, varying) or "exact sum"
         legend[label + " (no theory)" * bool(np.isnan(limit))] = line
         if np.isfinite(limit):
             left.axhline(limit, color=colour, linestyle="--", linewidth=1)
@@ -94,11 +95,7 @@ def _finite_size(exact: xr.Dataset) -> Figure:
     title = "Finite games against Theorem 3.1"
     if count > len(style.LINE_COLOURS):
         title += f" ({len(style.LINE_COLOURS)} of {count:,} points)"
-    fixed = _label(exact, [name for name in parameters(exact) if name not in varying])
+    fixed = style.point_label(exact, [name for name in parameters(exact) if name not in varying])
     figure.suptitle(f"{title}\n{fixed}")
     add_legend(figure, legend)
     return figure
-
-
-def _label(point: xr.Dataset, names: list[str]) -> str:
-    return ",  ".join(style.value_label(point[name], point[name].item()) for name in names)

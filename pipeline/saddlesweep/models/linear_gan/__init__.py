@@ -99,6 +99,7 @@ def _refuse_exact(loss: Loss, axes: Mapping[str, Array]) -> None:
 def _loss_parameters(loss: Loss) -> tuple[Parameter, ...]:
     taken = {name for p in PARAMETERS for name in (p.name, *p.aliases)} | variables.NAMES
     taken |= {*TrainOptions.model_fields, "d", "trial", "trials", "seed", "loss", "branch", "step"}
+    taken |= {"point", "curve", "along", "phase_below", "phase_above"}  # of the boundaries
     for name in taken.intersection(loss.defaults):
         raise InputError(f"saddlesweep uses the name {name!r}: rename that parameter", "loss")
     return tuple(
@@ -183,9 +184,8 @@ def _configure_training(loss: Loss, method: Method, options: TrainOptions) -> Me
     if loss is not _QUADRATIC or options.needs_data:
         arguments["loss"] = loss
         kernel = f"{__name__}.training.on_data:solve"
-        method = replace(
-            method, kernel=kernel, cost=costs.train_on_data, memory=costs.data_bytes, check=check
-        )
+        cost = partial(costs.train_on_data, options)
+        method = replace(method, kernel=kernel, cost=cost, memory=costs.data_bytes, check=check)
     if options.trajectories:
         kept = method.variables + variables.TRAJECTORIES
         method = replace(method, variables=kept, labels={"step": options.checkpoints})

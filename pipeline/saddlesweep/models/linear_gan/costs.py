@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.options import TrainOptions
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.numerics.arrays import Array, Table
 
@@ -31,10 +32,15 @@ def train(rows: Table) -> tuple[Array, Array]:
     return 1e-10 * d**3 + 5e-8 * d**2, 1e-3 + np.where(cycles, 1e5, 2e3) * (1e-6 + 6e-9 * d)
 
 
-def train_on_data(rows: Table) -> tuple[Array, Array]:
-    """A thousand passes over the data, which points share."""
-    numbers = rows["alpha"] * (1 + rows["r"]) * rows["d"].astype(float) ** 2
-    return 0.01 + 3e-7 * numbers, 0.01 + 1e-7 * numbers
+def train_on_data(options: TrainOptions, rows: Table) -> tuple[Array, Array]:
+    """Points share each pass over the data. Adam and mini-batches seldom stop early."""
+    d = rows["d"].astype(float)
+    numbers = read = rows["alpha"] * (1 + rows["r"]) * d**2
+    if not isinstance(options.batch_size, str):
+        read = 6 * options.batch_size * d + numbers / 100
+    steps = options.max_steps if options.needs_data else min(options.max_steps, 500)
+    passes = steps * (options.inner_steps + 1 if options.optimizer == "nested" else 2)
+    return 0.01 + 1e-8 * numbers + 3e-10 * passes * read, passes * (1e-5 + 1e-10 * read)
 
 
 def exact_bytes(rows: Table) -> Array:

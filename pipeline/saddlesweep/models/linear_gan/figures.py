@@ -12,10 +12,12 @@ from saddlesweep.drawing.curves import curves, line_colours, size_markers
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
 from saddlesweep.drawing.phase_diagram import Outcome, PhaseStyle, draw_boundaries, phase_diagram
 from saddlesweep.drawing.trajectories import trajectories
-from saddlesweep.grids import choose_plane, showable
 from saddlesweep.models.linear_gan.paper_figure import paper_figures
+from saddlesweep.planes import choose_plane, showable
 
+# For the report's interactive diagram too.
 PLANE = ("alpha", "r")
+HOVERED = ("eps", "norm2", "overlap", "q", "value")
 PHASES = {
     "not_computed": PhaseStyle("white", "missing"),
     "learning": PhaseStyle("#9ecae8", "finds the teacher"),

@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from saddlesweep.drawing import style
 from saddlesweep.drawing.curves import curves, line_colours, size_markers
 from saddlesweep.drawing.panels import Legend, Results, add_legend, panels
-from saddlesweep.grids import spread
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
+from saddlesweep.planes import spread
 from saddlesweep.trials import on_its_branch
 
 _PLANE = ("alpha", "r")

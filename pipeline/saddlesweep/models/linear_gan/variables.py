@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from saddlesweep.models.linear_gan.phases import Phase
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.spec import Variable
-from saddlesweep.models.status import Status
 
 _MEANINGS = {
     "eps": "error |w − w*|²/d, up to the sign of w",

@@ -13,10 +13,11 @@ from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 from saddlesweep.drawing import style
 from saddlesweep.drawing.curves import mean_markers
 from saddlesweep.drawing.panels import Legend, Results, facet_figures
-from saddlesweep.grids import is_logarithmic, spread, swept
+from saddlesweep.grids import swept
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
 from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.planes import is_logarithmic, spread
 
 _AXIS_LABELS = {
     "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",

@@ -1,4 +1,4 @@
-"""The constants and schedules of training. They are ours: the paper's could not be recovered."""
+"""The constants and schedules of training. They are ours, not the paper's."""
 
 import numpy as np
 

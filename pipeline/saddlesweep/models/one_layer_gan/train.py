@@ -12,8 +12,8 @@ from saddlesweep.models.one_layer_gan.distances import (
     total_variation,
 )
 from saddlesweep.models.one_layer_gan.status import Status
-from saddlesweep.numerics.arrays import Array, Table, groups, put, slices
-from saddlesweep.numerics.devices import find_device
+from saddlesweep.numerics.arrays import Array, Table, groups, powers_of_two, put
+from saddlesweep.numerics.devices import computing_on, find_device
 from saddlesweep.numerics.streams import stream
 from saddlesweep.numerics.threads import one_blas_thread
 
@@ -43,15 +43,14 @@ def solve(rows: Table, relu: bool, seed: int, device: str) -> Table:
     # The user's choice of JAX's random-bits layout must not change the fakes.
     with (
         one_blas_thread(),
-        jax.enable_x64(True),
+        computing_on(place),
         jax.threefry_partitionable(True),
-        jax.default_device(place),
     ):
         for members in groups(rows["d"], rows["inner_steps"], rows["n"]):
             d, inner_steps, n = (int(rows[name][members[0]]) for name in ("d", "inner_steps", "n"))
             numbers = d * (n + recipe.CHUNK * inner_steps * recipe.BATCH)
             width = int(np.clip(_MAX_NUMBERS // numbers, 1, widest))
-            for batch in _batches(members, width):
+            for batch in (members[part] for part in powers_of_two(members.size, width)):
                 trials = [
                     draw(d, n, rows["distance"][i], relu, stream(seed, "train", d, n, trial))
                     for i, trial in zip(batch, rows["trial"][batch], strict=True)
@@ -60,14 +59,6 @@ def solve(rows: Table, relu: bool, seed: int, device: str) -> Table:
                 for row, trial, cov in zip(batch, trials, covariances, strict=True):
                     put(result, row, measure(trial, cov, relu))
     return result
-
-
-def _batches(members: Array, width: int) -> list[Array]:
-    """Each new width is compiled anew, so they are all powers of two."""
-    width = 1 << (min(width, members.size).bit_length() - 1)
-    whole = members.size - members.size % width
-    rest = _batches(members[whole:], width) if whole < members.size else []
-    return [members[part] for part in slices(whole, width)] + rest
 
 
 def draw(d: int, n: int, distance: float, relu: bool, rng: np.random.Generator) -> Trial:

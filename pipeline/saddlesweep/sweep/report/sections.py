@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.grids import (
+from saddlesweep.analysis.agreement import Z_LIMIT
+from saddlesweep.flags import flag_codes, flag_counts, flag_names
+from saddlesweep.planes import (
     choose_plane,
-    flag_codes,
-    flag_names,
+    fewer_values,
     is_logarithmic,
     on_plane,
     showable,
@@ -23,7 +24,6 @@ from saddlesweep.sweep.outputs import Outputs
 _MAX_ROWS = 300
 # The interactive diagram: its cells, at 21 bytes each, and its choices.
 _MAX_CELLS, _MAX_SETTINGS = 200_000, 64
-_HOVERED = ("eps", "norm2", "overlap", "q", "value")
 # The verdicts that call for a look come first in the table.
 _ORDER = ("disagrees", "only_simulation", "only_theory", "off_at_one_d", "too_few", "agrees")
 
@@ -48,55 +48,53 @@ def _store(store: xr.Dataset) -> dict[str, Any]:
     flags = store.get("status", store.get("phase"))
     return {
         "sizes": dict(store.sizes),
-        "outcomes": {} if flags is None else _counts(flags),
+        "outcomes": {} if flags is None else flag_counts(flags),
         "versions": json.loads(store.versions),
     }
-
-
-def _counts(flags: xr.DataArray) -> dict[str, int]:
-    codes = flags.values
-    counts = {
-        name: int(np.count_nonzero(codes == code)) for name, code in flag_codes(flags).items()
-    }
-    return {name: count for name, count in counts.items() if count}
 
 
 def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
     largest = comparison.isel(d=-1)
     dims = list(comparison.verdict.dims)
-    columns = (
-        largest.drop_vars("share")
-        .drop_dims("outcome")
-        .assign(
-            solved=largest.share.sel(outcome="solved", drop=True),
-            verdict=flag_names(largest.verdict),
-        )
-    )
-    frame = (columns if dims else columns.expand_dims("row")).to_dataframe().reset_index()
-    frame["size"] = frame.z_limit.fillna(frame.z).abs()
-    frame["rank"] = [
+    shown = ("theory", "mean", "error", "z", "limit", "limit_error", "z_limit")
+    columns = {name: largest[name] for name in shown} | {
+        "solved": largest.share.sel(outcome="solved"),
+        "verdict": flag_names(largest.verdict),
+    }
+    flat = {
+        name: x.variable.set_dims(comparison.verdict.sizes).values.ravel()
+        for name, x in columns.items()
+    }
+    ranks = [
         next((rank for rank, start in enumerate(_ORDER) if verdict.startswith(start)), len(_ORDER))
-        for verdict in frame.verdict
+        for verdict in flat["verdict"]
     ]
-    rows = frame.sort_values(["rank", "size"], ascending=[True, False]).head(_MAX_ROWS)
+    size = np.abs(np.where(np.isnan(flat["z_limit"]), flat["z"], flat["z_limit"]))
+    worst = np.lexsort((-size, ranks))[:_MAX_ROWS]
+
+    def cells(place: int) -> list[str]:
+        row, indices = (
+            {name: column[place] for name, column in flat.items()},
+            np.unravel_index(place, comparison.verdict.shape),
+        )
+        return [
+            *(f"{largest[dim].values[i]:.6g}" for dim, i in zip(dims, indices, strict=True)),
+            row["verdict"],
+            _number(row["theory"], ".6g"),
+            with_error(row["mean"], row["error"]),
+            _number(row["z"], "+.1f"),
+            f"{row['solved']:.0%}",
+            with_error(row["limit"], row["limit_error"]),
+            _number(row["z_limit"], "+.1f"),
+        ]
+
     d = f"d = {largest.d.item():g}"
     return {
-        "counts": _counts(comparison.verdict),
-        "left_out": len(frame) - len(rows),
+        "counts": flag_counts(comparison.verdict),
+        "left_out": size.size - worst.size,
+        "z_limit": Z_LIMIT,
         "header": [*dims, "verdict", "theory", f"mean, {d}", "z", "solved", "at d = ∞", "z"],
-        "rows": [
-            [
-                *(f"{row[dim]:.6g}" for dim in dims),
-                row["verdict"],
-                _number(row["theory"], ".6g"),
-                with_error(row["mean"], row["error"]),
-                _number(row["z"], "+.1f"),
-                f"{row['solved']:.0%}",
-                with_error(row["limit"], row["limit_error"]),
-                _number(row["z_limit"], "+.1f"),
-            ]
-            for _, row in rows.iterrows()
-        ],
+        "rows": [cells(place) for place in worst],
     }
 
 
@@ -117,10 +115,7 @@ def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
     x, y = choose_plane(theory, figures.PLANE)
     theory = showable({"theory": theory}, (x, y))[0]["theory"]
     others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
-    counts = {dim: theory.sizes[dim] for dim in others}
-    while math.prod(counts.values()) > _MAX_SETTINGS:
-        longest = max(counts, key=counts.__getitem__)
-        counts[longest] = min(counts[longest] - 1, _MAX_SETTINGS)
+    counts = fewer_values({dim: theory.sizes[dim] for dim in others}, _MAX_SETTINGS)
     room = _MAX_CELLS // math.prod(counts.values())
     counts[y] = min(theory[y].size, max(math.isqrt(room), room // theory[x].size))
     counts[x] = min(room // counts[y], 1000)
@@ -149,7 +144,7 @@ def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
         "thinned": any(len(chosen) < theory.sizes[dim] for dim, chosen in picks.items()),
         "phases": {code: [name, figures.PHASES[name].colour] for name, code in codes.items()},
         "phase": cells("phase", "u1"),
-        "values": [[name, cells(name, "<f4")] for name in _HOVERED],
+        "values": [[name, cells(name, "<f4")] for name in figures.HOVERED],
     }
 
 

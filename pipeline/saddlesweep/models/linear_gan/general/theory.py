@@ -40,14 +40,14 @@ def _solve(points: Points) -> Table:
     roots = take(roots, rank)
     listed = take(roots, np.unique(4 * roots["row"] + roots["branch"], return_index=True)[1])
     place, shape = (listed["branch"], listed["row"]), (len(BRANCHES), points.count)
-    result = {f"branch_{x}": _spread(listed[x], place, shape, np.nan) for x in _ON_BRANCH}
-    result["branch_stable"] = _spread(listed["stable"], place, shape, False)
+    result = {f"branch_{x}": _scatter(listed[x], place, shape, np.nan) for x in _ON_BRANCH}
+    result["branch_stable"] = _scatter(listed["stable"], place, shape, False)
 
     stable = take(roots, roots["stable"])
     best = take(stable, np.unique(stable["row"], return_index=True)[1])
     for name in (*OBSERVABLES, "edge", "outlier"):
-        result[name] = _spread(best[name], best["row"], points.count, np.nan)
-    phase = _spread(_PHASE_OF_BRANCH[best["branch"]], best["row"], points.count, Phase.unstable)
+        result[name] = _scatter(best[name], best["row"], points.count, np.nan)
+    phase = _scatter(_PHASE_OF_BRANCH[best["branch"]], best["row"], points.count, Phase.unstable)
     # A game that is strictly concave in v has a solution, so to find none is to have failed.
     failed |= (phase == Phase.unstable) & (points.pole == 0) & (points.lam > 0)
     result["phase"] = np.where(failed, Phase.not_converged, phase).astype(np.int8)
@@ -99,7 +99,7 @@ def _observables(roots: Table) -> Table:
     }
 
 
-def _spread(values: Array, place: object, shape: int | tuple[int, ...], fill: float) -> Array:
+def _scatter(values: Array, place: object, shape: int | tuple[int, ...], fill: float) -> Array:
     full = np.full(shape, fill, dtype=values.dtype)
     full[place] = values  # type: ignore[call-overload]
     return full

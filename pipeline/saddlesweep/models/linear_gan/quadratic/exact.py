@@ -9,7 +9,7 @@ from saddlesweep.models.linear_gan.phases import OBSERVABLES, STATIONARY_BRANCHE
 from saddlesweep.models.linear_gan.quadratic import finite_branches, finite_game
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.models.linear_gan.quadratic.samplers import KrylovGame
-from saddlesweep.models.status import Status
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.numerics.arrays import Array, Table, put, slices, take
 from saddlesweep.numerics.threads import one_blas_thread
 

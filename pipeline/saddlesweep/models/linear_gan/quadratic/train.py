@@ -15,10 +15,10 @@ from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_game
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.models.linear_gan.quadratic.samplers import whole_game
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training import batches
 from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout, on_sphere
 from saddlesweep.models.linear_gan.training.reference import exact_columns
-from saddlesweep.models.status import Status
 from saddlesweep.numerics.arrays import Table
 from saddlesweep.numerics.optimisers import Pair
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.draws import Draw, draws
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training.game import Arrays, Game, Lane, Layout
 from saddlesweep.models.linear_gan.training.loop import Schedule, descend
-from saddlesweep.models.status import Status
-from saddlesweep.numerics.arrays import Array, Table, slices, take
+from saddlesweep.numerics.arrays import Array, Table, powers_of_two, slices, take
 from saddlesweep.numerics.devices import computing_on, find_device
 from saddlesweep.numerics.threads import one_blas_thread
 
@@ -58,7 +58,7 @@ def train(
 def _batches(
     game: Game, members: Iterator[Member], layout: Layout, dtype: type
 ) -> Iterator[list[Member]]:
-    """Draws of one size, as many as fit. A power of two, so that few shapes are compiled."""
+    """Draws of one size, as many as fit."""
     for _, same_size in groupby(members, key=lambda member: member[0][:3]):
         waiting, room = list(same_size), 1
         if layout.memory is not None:
@@ -70,10 +70,7 @@ def _batches(
                     "to spare. Use `precision: float32`, or `device: cpu`."
                 )
             room = max(1, int(layout.memory / needed))
-        while waiting:
-            count = 2 ** (min(room, len(waiting)).bit_length() - 1)
-            yield waiting[:count]
-            del waiting[:count]
+        yield from (waiting[part] for part in powers_of_two(len(waiting), room))
 
 
 def _width(layout: Layout, points: int) -> int:

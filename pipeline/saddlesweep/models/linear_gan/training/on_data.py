@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from saddlesweep.models.linear_gan.channel import channels
+from saddlesweep.models.linear_gan.data import Data, draw_data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
@@ -41,7 +42,7 @@ class OnData(NamedTuple):
 
     def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
         real, noise = (_padded(int(n), draw.d, layout, dtype) for n in (draw.n, draw.n_fake))
-        drawn = literal.draw_data(draw, _flat(real), _flat(noise))
+        drawn = draw_data(draw, _flat(real), _flat(noise))
         latent: Array = np.zeros(noise.shape[:2], dtype)
         latent.flat[: drawn.latent.size] = drawn.latent
         teacher: Array = drawn.teacher.astype(dtype)
@@ -181,5 +182,5 @@ def _exact(draw: Draw, data: Arrays, rows: Table) -> Table:
         _flat(data["real"])[:n],
         *(_flat(data[x])[:n_fake] for x in ("latent", "noise")),
     )
-    spectra = literal.diagonalise(literal.Data(*(np.asarray(part, float) for part in parts)))
+    spectra = literal.diagonalise(Data(*(np.asarray(part, float) for part in parts)))
     return exact_columns(spectra, rows)

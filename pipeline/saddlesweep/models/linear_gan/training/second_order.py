@@ -6,9 +6,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training.game import Lane, on_sphere, over_lanes
 from saddlesweep.models.linear_gan.training.loop import compiled
-from saddlesweep.models.status import Status
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.lanczos import top_eigenvalues
 
