@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Two processes with one thread each: idle BLAS threads spin, and slow the other down.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := JAX_PLATFORMS=cpu OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: study install test test-slow test-slurm lint bench docs lock
+.PHONY: study install test test-slow test-slurm test-gpu lint bench docs lock
 
 study: install
 	$(BIN)/snakemake
@@ -18,13 +18,16 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" --ignore tests/gpu
 
 test-slow: install
 	$(PYTEST) -m slow
 
 test-slurm: install
 	tests/slurm/with-slurm $(BIN)/pytest tests/slurm
+
+test-gpu: install
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/pytest tests/gpu
 
 lint: install
 	$(BIN)/ruff check .

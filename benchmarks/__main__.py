@@ -14,7 +14,7 @@ parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
 arguments = parser.parse_args()
 
 # Before any library starts its threads.
-os.environ.update(ONE_CORE)
+os.environ.update(ONE_CORE, XLA_PYTHON_CLIENT_PREALLOCATE="false")
 
 print(f"seed {arguments.seed}\n")
 print("| case | saddlesweep | baseline | ratio | target | accuracy |")

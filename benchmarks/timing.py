@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 
@@ -22,17 +23,19 @@ class Row(NamedTuple):
         return f"| {self.case} | {times} | {factor} | {target} | {self.accuracy} |"
 
 
-def on_one_core(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    """The least processor time of all threads over `repeats` calls, and the last result.
-
-    It is the time on one otherwise idle core, however busy the machine is.
-    """
+def _least(clock: Callable[[], float], function: Callable[[], Any], repeats: int = 1) -> tuple:
+    """The least time over `repeats` calls, and the last result."""
     best = float("inf")
     for _ in range(repeats):
-        began = time.process_time()
+        began = clock()
         result = function()
-        best = min(best, time.process_time() - began)
+        best = min(best, clock() - began)
     return best, result
+
+
+# The processor time of all threads is the time on one idle core, however busy the machine is.
+on_one_core = partial(_least, time.process_time)
+on_the_clock = partial(_least, time.perf_counter)
 
 
 def _duration(seconds: float) -> str:

@@ -62,12 +62,13 @@ def test_cancelled_jobs_are_replaced_and_strangers_refused(tmp_path):
 
 def test_the_pools_use_their_own_partitions(tmp_path):
     site = SITE + "partition: cpu\ncores: 2\ngpu: {partition: gpu}\n"
-    folder = study(tmp_path, site, STUDY + "    train: {d: 60, grid: {alpha: 100, r: 1.5}}\n")
+    train = "    train: {d: 60, optimizer: adam, max_steps: 50, grid: {alpha: 100, r: 1.5}}\n"
+    folder = study(tmp_path, site, STUDY + train)
     with LiveRun(folder) as run:
         run.until(lambda: sorted(squeue("%P")) == ["cpu", "gpu"])
         assert run.end() == 0
     assert_undisturbed(folder)
-    expected = linear_gan.train(alpha=100, r=1.5, q_max=1, d=60)
+    expected = linear_gan.train(alpha=100, r=1.5, q_max=1, d=60, optimizer="adam", max_steps=50)
     assert_same(folder / "results/night/train.zarr", expected, tol=1e-6)
 
 

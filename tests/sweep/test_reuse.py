@@ -214,3 +214,12 @@ def test_training_that_never_rests_is_planned_by_its_steps(tmp_path):
     assert seconds("max_steps: 1e6") == seconds("max_steps: 1e4")
     for options in ("optimizer: adam", "batch_size: 50"):
         assert seconds(f"{options}, max_steps: 1e6") > 50 * seconds(f"{options}, max_steps: 1e4")
+
+
+@pytest.mark.parametrize(
+    ("options", "wants_gpu"), [("", False), (", device: gpu", True), (", optimizer: adam", True)]
+)
+def test_a_gpu_gets_the_training_that_it_is_much_faster_at(tmp_path, options, wants_gpu):
+    sweep = f"{{model: linear_gan, grid: {{alpha: 9, r: 1}}, train: {{d: 9{options}}}}}"
+    tiles = plan_for(tmp_path, f"sweeps: {{s: {sweep}}}").tiles.values()
+    assert any(tile.wants_gpu for tile in tiles) == wants_gpu

@@ -61,7 +61,9 @@ class Request:
 
     @property
     def device(self) -> str:
-        return getattr(self.options, "device", "cpu")
+        """Where the workflow computes it. One GPU must not take work from many equal cores."""
+        device = getattr(self.options, "device", "cpu")
+        return "cpu" if device == "auto" and self.method.gpu_gain < 2 else device
 
     @property
     def _seed(self) -> dict[str, int]:

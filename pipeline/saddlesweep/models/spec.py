@@ -62,6 +62,8 @@ class Method:
     cost: Callable[[Table], tuple[Array | float, Array | float]]
     # Rough bytes that each row needs while it is computed, for dry runs and requests to a queue.
     memory: Callable[[Table], Array | float] = lambda rows: 0
+    # Roughly how many cores one GPU is worth, if the method has a `device` option.
+    gpu_gain: float = 50
     shared: tuple[str, ...] = ()
     options: type[Settings] = Settings
     size: Parameter | None = None

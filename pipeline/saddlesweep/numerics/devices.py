@@ -22,8 +22,16 @@ def find_device(name: str) -> jax.Device:
 
 @contextmanager
 def computing_on(device: jax.Device) -> Iterator[None]:
-    """Arrays keep their dtype: float64 is not cut to float32, nor float32 multiplied as TF32."""
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
+    """Arrays keep their dtype: float64 is not cut to float32, nor float32 multiplied as TF32.
+
+    Nor does the user's choice of JAX's random-bits layout change any draw.
+    """
+    with (
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),
+        jax.threefry_partitionable(True),
+        jax.default_device(device),
+    ):
         yield
 
 

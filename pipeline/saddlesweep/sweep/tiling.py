@@ -25,8 +25,6 @@ from saddlesweep.sweep.tiles import (
 
 TILES = ".tiles"
 _MAX_TILES = 400
-# Roughly the ratio of memory bandwidths. A tile must hold many draws to fill a card.
-_GPU_GAIN = 50
 # A tile is held in memory whole, and is the most work that a crash can cost a worker.
 _MAX_ROWS, _MAX_SECONDS = 2**18, 300
 
@@ -144,7 +142,7 @@ class RowTiling(Tiling):
         costs = np.maximum.reduceat(once[order], starts) + np.add.reduceat(each[order], starts)
         device = self.request.device
         if device == "gpu" or (device == "auto" and has_gpu()):
-            costs = costs / _GPU_GAIN
+            costs = costs / method.gpu_gain
 
         seconds = _tile_seconds(self._seconds, costs.sum())
         tile_of_set = (np.cumsum(costs) - costs) // seconds

@@ -166,6 +166,7 @@ def _train(loss: Loss) -> Method:
         variables.TRAIN + variables.BESIDE_EXACT * (loss is _QUADRATIC),
         costs.train,
         memory=costs.train_bytes,
+        gpu_gain=1.5,  # drawing the spectrum, on the CPU, is most of the work
         shared=_DRAW,
         options=TrainOptions if loss is _QUADRATIC else DataTrainOptions,
         size=_size(10_000),
@@ -185,7 +186,9 @@ def _configure_training(loss: Loss, method: Method, options: TrainOptions) -> Me
         arguments["loss"] = loss
         kernel = f"{__name__}.training.on_data:solve"
         cost = partial(costs.train_on_data, options)
-        method = replace(method, kernel=kernel, cost=cost, memory=costs.data_bytes, check=check)
+        method = replace(
+            method, kernel=kernel, cost=cost, memory=costs.data_bytes, gpu_gain=50, check=check
+        )
     if options.trajectories:
         kept = method.variables + variables.TRAJECTORIES
         method = replace(method, variables=kept, labels={"step": options.checkpoints})

@@ -85,6 +85,7 @@ def declare(settings: ModelSettings) -> Model:
         _VARIABLES,
         cost,
         memory=lambda rows: 16 * 8 * rows["n"] * rows["d"],
+        gpu_gain=6,
         options=TrainOptions,
         size=Parameter("d", "dimension", "d", low=2, high=_MAX_D, whole=True),
         random=True,

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from saddlesweep.models.one_layer_gan import estimators, recipe, sgda
@@ -40,12 +39,7 @@ def solve(rows: Table, relu: bool, seed: int, device: str) -> Table:
 
     place = find_device(device)
     widest = _WIDTH.get(place.platform, _ACCELERATOR_WIDTH)
-    # The user's choice of JAX's random-bits layout must not change the fakes.
-    with (
-        one_blas_thread(),
-        computing_on(place),
-        jax.threefry_partitionable(True),
-    ):
+    with one_blas_thread(), computing_on(place):
         for members in groups(rows["d"], rows["inner_steps"], rows["n"]):
             d, inner_steps, n = (int(rows[name][members[0]]) for name in ("d", "inner_steps", "n"))
             numbers = d * (n + recipe.CHUNK * inner_steps * recipe.BATCH)

@@ -1,6 +1,7 @@
 """From rows to batches of draws and points, and from where training stops to a row's results."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import Any
 
@@ -21,6 +22,8 @@ from saddlesweep.numerics.threads import one_blas_thread
 _MEMORY_SHARE = 0.4
 _GPU_LANES = (1, 4, 16, 64)
 _CACHE_BYTES = 2**18
+# The draws of a GPU's batch are made side by side, if each has few enough numbers.
+_DRAWING_THREADS, _MOST_IN_A_THREAD = 8, 2**25
 
 Member = tuple[Draw, Array]  # a draw, and the rows on it
 
@@ -48,7 +51,9 @@ def train(
     result: Table = {}
     with one_blas_thread(), computing_on(place):
         for batch in _batches(game, draws(rows, seed, "train"), layout, dtype):
-            for where, columns in _train(game, batch, rows, schedule, layout, dtype, checkpoints):
+            for where, columns in _train(
+                game, batch, rows, schedule, layout, dtype, checkpoints, place
+            ):
                 for name, values in columns.items():
                     shape = (*values.shape[:-1], rows["d"].size)
                     result.setdefault(name, np.empty(shape, values.dtype))[..., where] = values
@@ -85,16 +90,27 @@ def _train(
     layout: Layout,
     dtype: type,
     checkpoints: tuple[int, ...],
+    place: jax.Device,
 ) -> Iterator[tuple[Array, Table]]:
-    datas, points, starts = [], [], []
-    for draw, members in batch:
-        data = game.draw(draw, layout, dtype)
-        points.append(game.constants(draw, data, take(rows, members)))
-        starts.append(draw.rng.standard_normal((2, draw.d)) / np.sqrt(draw.d))
-        datas.append(jax.device_put(data | {"key": draw.rng.integers(2**32, size=2, dtype="u4")}))
-    stacked: Arrays = datas[0] if len(batch) == 1 else jax.tree.map(lambda *x: jnp.stack(x), *datas)
-    del datas, data
+    def prepare(member: Member) -> tuple[Arrays, Table, Array]:
+        draw, members = member
+        # JAX's settings belong to a thread.
+        with computing_on(place):
+            data = game.draw(draw, layout, dtype)
+            point = game.constants(draw, data, take(rows, members))
+            start = draw.rng.standard_normal((2, draw.d)) / np.sqrt(draw.d)
+            data["key"] = draw.rng.integers(2**32, size=2, dtype="u4")
+            return jax.device_put(data), point, start
+
     draw = batch[0][0]
+    if len(batch) == 1 or draw.d * (draw.d + draw.n + draw.n_fake) > _MOST_IN_A_THREAD:
+        prepared = list(map(prepare, batch))
+    else:
+        with ThreadPoolExecutor(_DRAWING_THREADS) as threads:
+            prepared = list(threads.map(prepare, batch))
+    datas, points, starts = zip(*prepared, strict=True)
+    stacked: Arrays = datas[0] if len(batch) == 1 else jax.tree.map(lambda *x: jnp.stack(x), *datas)
+    del datas, prepared
     counts = (np.float64(draw.n), np.float64(draw.n_fake))
 
     sizes = np.array([members.size for _, members in batch])

@@ -8,21 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from saddlesweep.models.linear_gan.channel import channels
-from saddlesweep.models.linear_gan.data import Data, draw_data
+from saddlesweep.models.linear_gan.data import Data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
 from saddlesweep.models.linear_gan.shape import loss_parameters, shapes
 from saddlesweep.models.linear_gan.training import batches, second_order
 from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout
+from saddlesweep.models.linear_gan.training.matrices import draw_matrices, flat
 from saddlesweep.models.linear_gan.training.reference import exact_columns
-from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.arrays import Table
 from saddlesweep.numerics.optimisers import Pair
 
 # Up to a few points, a pass is bound by memory and costs what one point does.
 _CPU_LANES = (1, 4, 16)
-_SMALL = 2**22  # numbers in a matrix
-_ALIGNMENT = 64  # bytes; JAX takes such an array without a copy
 
 
 def solve(rows: Table, loss: Loss, batch_size: int | str, **options: Any) -> Table:
@@ -31,8 +30,6 @@ def solve(rows: Table, loss: Loss, batch_size: int | str, **options: Any) -> Tab
 
 
 class OnData(NamedTuple):
-    """Matrices are kept as (blocks, rows, d), padded with zeros to one of a few shapes."""
-
     loss: Loss
     batch_size: int | None
 
@@ -41,12 +38,7 @@ class OnData(NamedTuple):
         return 8 * (rows * (draw.d + 8 * lanes) + 32 * lanes * draw.d)
 
     def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
-        real, noise = (_padded(int(n), draw.d, layout, dtype) for n in (draw.n, draw.n_fake))
-        drawn = draw_data(draw, _flat(real), _flat(noise))
-        latent: Array = np.zeros(noise.shape[:2], dtype)
-        latent.flat[: drawn.latent.size] = drawn.latent
-        teacher: Array = drawn.teacher.astype(dtype)
-        return {"teacher": teacher, "real": real, "noise": noise, "latent": latent}
+        return draw_matrices(draw, layout, dtype)
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
         count, d = rows["d"].size, draw.d
@@ -120,7 +112,7 @@ class OnData(NamedTuple):
             else:
                 key = jax.random.fold_in(key, kind)
                 rows = jax.random.randint(key, (self.batch_size,), 0, n.astype(int))
-                total = function(True, *(_flat(array)[rows] for array in arrays))
+                total = function(True, *(flat(array)[rows] for array in arrays))
                 weight = (n / self.batch_size / d).astype(arrays[0].dtype)
             sums.append(jax.tree.map(lambda x, weight=weight: x * weight, total))
         return sums
@@ -142,29 +134,6 @@ def _over_blocks(function: Callable, arrays: list[jax.Array], n: jax.Array) -> A
     )
 
 
-def _padded(n: int, d: int, layout: Layout, dtype: type) -> Array:
-    """Zeros for n samples. In blocks, the spare ones are never touched and take no memory."""
-    itemsize = np.dtype(dtype).itemsize
-    if layout.block_bytes is None:
-        grain = 2 ** max(n.bit_length() - 3, 0)
-        shape = (1, -(-n // grain) * grain, d)
-    else:
-        rows = int(np.clip(layout.block_bytes // (d * itemsize) // 16 * 16, 32, 256))
-        # Few shapes while compiling takes longer than training, and less address space after that.
-        blocks, growth = 4, 4 if n * d < _SMALL else 2
-        while blocks * rows < n:
-            blocks *= growth
-        shape = (blocks, rows, d)
-    size = int(np.prod(shape))
-    spare: Array = np.zeros(size + _ALIGNMENT, dtype)
-    first = -spare.ctypes.data % _ALIGNMENT // itemsize
-    return spare[first : first + size].reshape(shape)
-
-
-def _flat(blocks: Any) -> Any:
-    return blocks.reshape(-1, *blocks.shape[2:])
-
-
 def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:
     fake = (point["fake_margin"] * xp.sqrt(point["eta_fake"] + norm2) + point["fake_bulk"]) ** 2
     bound = xp.maximum(
@@ -179,8 +148,8 @@ def _exact(draw: Draw, data: Arrays, rows: Table) -> Table:
     n, n_fake = int(draw.n), int(draw.n_fake)
     parts = (
         data["teacher"],
-        _flat(data["real"])[:n],
-        *(_flat(data[x])[:n_fake] for x in ("latent", "noise")),
+        flat(data["real"])[:n],
+        *(flat(data[x])[:n_fake] for x in ("latent", "noise")),
     )
     spectra = literal.diagonalise(Data(*(np.asarray(part, float) for part in parts)))
     return exact_columns(spectra, rows)

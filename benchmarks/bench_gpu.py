@@ -1,0 +1,84 @@
+"""Training on a GPU, against PyTorch on the same card and against one core. No GPU, no rows."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import jax
+import torch
+
+from benchmarks.autograd import ALPHA, logcosh_trial
+from benchmarks.bench_general_train import LAMS, POINT
+from benchmarks.timing import Limit, Row, on_the_clock
+from saddlesweep import linear_gan, one_layer_gan
+from saddlesweep.models.linear_gan.training import batches
+from saddlesweep.sweep.hardware import count_gpus
+
+D = 4000
+
+
+def copy_bandwidth() -> float:
+    """Bytes read and written in a second."""
+    source = torch.randn(2**28, dtype=torch.float64, device="cuda")
+    target = torch.empty_like(source)
+    seconds, _ = on_the_clock(lambda: [target.copy_(source) for _ in range(20)][-1][0].item(), 3)
+    return 20 * 2 * source.nbytes / seconds
+
+
+def stepping(train: Callable[[], Any]) -> float:
+    """The seconds of `train` that go into its steps."""
+    spent, descend = [], batches.descend
+
+    def timed(game: Any, lanes: Any, *rest: Any) -> Any:
+        jax.block_until_ready(lanes.data)
+        began, end = time.perf_counter(), descend(game, lanes, *rest)
+        spent.append(time.perf_counter() - began)
+        return end
+
+    with patch.object(batches, "descend", timed):
+        train()
+    return sum(spent)
+
+
+def run(seed: int) -> Iterator[Row | Limit]:
+    if not count_gpus():
+        return
+    torch.manual_seed(seed)
+    card, bandwidth = torch.cuda.get_device_name(), copy_bandwidth()
+    logcosh = partial(linear_gan.train, **POINT, seed=seed)
+    one = LAMS[8:9]
+    for d, lams, trials, case in [
+        (D, one, 1, "one point"),
+        (D, LAMS, 1, "a point of 16 values of λ"),
+        (1000, one, 16, "a trial of 16"),
+    ]:
+        theirs, steps = on_the_clock(partial(logcosh_trial, d, lams, "cuda"), 3)
+        torch.cuda.empty_cache()
+        train = partial(logcosh, d=d, lam=lams, trials=trials, device="gpu")
+        (first, _), (ours, result) = on_the_clock(train), on_the_clock(train, 2)
+        assert (result.n_solved == trials).all()
+        notes = f"{result.steps.mean().item():.0f} and {steps.mean():.0f} steps; "
+        notes += f"first call {first:.1f} s"
+        times = ours / lams.size / trials, theirs / lams.size
+        yield Row(f"`logcosh`, d = {d}, {case}, against PyTorch", *times, accuracy=notes)
+        if (d, lams.size) == (D, 1):
+            # Two gradients a step, and each reads both matrices twice.
+            read = 4 * result.steps.item() * 8 * 2 * ALPHA * d**2
+            share = 100 * read / stepping(train) / bandwidth
+            case = f"its steps, as a share of the {bandwidth / 1e12:.2f} TB/s of a copy on {card}"
+            yield Limit(case, share, 70, "%", at_least=True)
+
+    quadratic = partial(linear_gan.train, alpha=[20, 60], r=1.5, lam=[1, 10], seed=seed)
+    one_layer = partial(one_layer_gan.train, n=10_000, seed=seed)
+    for case, train, name in [
+        ("`logcosh`, d = 1500, one point", partial(logcosh, d=1500, lam=one, trials=1), "eps"),
+        ("`quadratic`, d = 400, 64 runs", partial(quadratic, d=400, trials=16), "eps"),
+        ("one-layer GAN, d = 4, 32 trials", partial(one_layer, d=4, trials=32), "cov_error"),
+    ]:
+        (ours, gpu), (core, cpu) = (
+            on_the_clock(partial(train, device=device), 2) for device in ("gpu", "cpu")
+        )
+        notes = f"agree to {abs(gpu[name] - cpu[name]).max().item():.0e}"
+        yield Row(f"{case}, against one core", ours, core, accuracy=notes)
