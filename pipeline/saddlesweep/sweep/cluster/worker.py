@@ -20,6 +20,12 @@ DASK_CONFIG = {
     # A long LAPACK call holds the GIL, and must not be taken for a dead worker.
     "distributed.scheduler.worker-ttl": "30 minutes",
     "distributed.admin.tick.limit": "1 day",
+    # At Dask's own rates, watching the workers takes 6% of their cores.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "2s",
+    "distributed.worker.profile.interval": "100ms",
+    "distributed.worker.profile.cycle": "5s",
+    "distributed.worker.memory.monitor-interval": "250ms",
     # The run itself retries, and narrows a deadly tile down to its point.
     "distributed.scheduler.allowed-failures": 0,
     # Results go to files, so there is nothing to spill. A worker past its limit is restarted.
