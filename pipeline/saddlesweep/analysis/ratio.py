@@ -27,7 +27,7 @@ _NO_SOLUTION = 1e30  # as an error: the minimiser takes no infinity
 def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
     """The r with the least error at each point of the other axes, for each of three `reading`s.
 
-    The search scans the range of the Dataset's r axis, and refines r to about 1e-8.
+    The search scans the range of the Dataset's r axis, and refines r to about 1e-7.
     `q_max` is that of the `bounded` reading: by default the Dataset's largest finite one, or 1.
     `loss` is needed only for a loss of your own.
     """
