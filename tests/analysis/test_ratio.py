@@ -49,3 +49,10 @@ def test_pca_against_simulation():
         errors.append(2 - 2 * abs(np.linalg.eigh(data.T @ data)[1][0, -1]))
     theory = analysis.pca_error(linear_gan.theory(alpha=alpha, r=1, eta=eta)).item()
     assert np.mean(errors) == pytest.approx(theory, abs=4 * np.std(errors) / np.sqrt(12))
+
+
+def test_a_window_of_learning_narrower_than_the_scan_is_found():
+    grid = {"alpha": {"log": [0.5, 1000], "num": 60}, "eta": [0.5, 1], "lam": [0.1, 1, 3, 10]}
+    best = analysis.best_ratio(linear_gan.theory(**grid, r=[0.01, 100])).sel(reading="game")
+    scan = linear_gan.theory(**grid, r={"log": [0.01, 100], "num": 1500}).eps.min("r")
+    assert (best.error.fillna(1) <= scan.fillna(1).clip(max=1) + 1e-7).all()

@@ -190,7 +190,7 @@ def test_a_forced_run_replaces_the_rows_of_every_older_tile(tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     ("store", "kept"),
-    [("exact.zarr", "earlier/exact-*"), ("analysis/boundaries.zarr", "analysis/*.edited-*")],
+    [("exact.zarr", "earlier/exact-*"), ("analysis/boundaries.zarr", "analysis/earlier/*")],
 )
 def test_a_variable_that_a_user_adds_to_a_store_is_not_lost(done, store, kept):
     def run(trials):

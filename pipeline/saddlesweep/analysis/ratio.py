@@ -1,5 +1,6 @@
 """The linear GAN's best ratio of fake to real data, and how fast its error falls."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ READINGS = {
 }
 # Where a point of the theory is slow, the search starts from fewer values of r.
 _SCAN, _SLOW_SCAN = 256, 32
+_WINDOW_HALVINGS = 16
 _SCANNED_ROWS = 64  # at a time
 _NO_SOLUTION = 1e30  # as an error: the minimiser takes no infinity
 
@@ -132,6 +134,9 @@ def _minimise(solver: Solver, chunk: Table, scan: Array, bounds: Array) -> Table
     # At an end of the scan, a step inwards makes a bracket if the error falls that way.
     inside = np.clip(r, low + 1e-6 * (high - low), high - 1e-6 * (high - low))
     reading, row = np.indices(r.shape)
+    idle = (error >= 1) & (reading > 0)
+    for where, bracket in _hidden_windows(error_at, scan, errors < _NO_SOLUTION, idle):
+        low[where], inside[where], high[where] = bracket
     found = find_minimum(
         error_at, (low, inside, high), args=(row, reading), tolerances={"xrtol": 1e-9}
     )
@@ -144,3 +149,24 @@ def _minimise(solver: Solver, chunk: Table, scan: Array, bounds: Array) -> Table
         "error": np.where(learns, error, np.nan),
         "at_end": learns & np.isin(r, scan[[0, -1]]),
     }
+
+
+def _hidden_windows(
+    error_at: Callable[[Array, Array, Array], Array], scan: Array, solved: Array, wanted: Array
+) -> Iterator[tuple[tuple[Array, Array], Array]]:
+    """The game may learn only between no solution and w = 0, within one step of the scan.
+
+    Yields the (reading, row) where it does, and brackets around an r with an error below 1.
+    """
+    reading, row, step = np.nonzero(np.diff(solved) & wanted[..., None])
+    first = solved[reading, row, step]
+    without, idle = scan[step + first], scan[step + ~first]
+    for _ in range(_WINDOW_HALVINGS):
+        if not row.size:
+            return
+        middle = (without + idle) / 2
+        error = error_at(middle, row, reading)
+        hit = error < 1
+        yield (reading[hit], row[hit]), np.sort([without, middle, idle], axis=0)[:, hit]
+        without, idle = np.where(error < _NO_SOLUTION, [without, middle], [middle, idle])[:, ~hit]
+        reading, row = reading[~hit], row[~hit]

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from saddlesweep import atomic
-from saddlesweep.sweep.keys import digest
-from saddlesweep.sweep.store import in_the_way
+from saddlesweep.sweep.store import in_the_way, spare_other_variables
 
 _MANIFEST = ".manifest.json"
 
@@ -42,6 +41,8 @@ class Products:
                 if path.exists() and path not in old:
                     raise in_the_way(path)
             self._spare_edited_files()
+            for store in filter(Path.is_dir, old):
+                spare_other_variables(store, drafts / store.name)
             # Claim the files first, so that a crash leaves none that looks like a stranger's.
             self._write_manifest(None, old + new)
             for path in new:
@@ -49,13 +50,13 @@ class Products:
                     (drafts / path.name).rename(draft)
         for path in set(old) - set(new):
             atomic.remove(path)
-        sums = {path.name: _checksum(path) for path in new}
+        sums = {path.name: _checksum(path) for path in new if path.is_file()}
         self._write_manifest(self.key if lasting else None, new, sums)
 
     def _spare_edited_files(self) -> None:
         for name, written in self._manifest().get("sums", {}).items():
             path = self.folder / Path(name).name
-            if path.exists() and (now := _checksum(path)) != written:
+            if path.is_file() and (now := _checksum(path)) != written:
                 kept = path.rename(path.with_name(f"{path.stem}.edited-{now[:8]}{path.suffix}"))
                 print(f"{path} was edited, and is kept as {kept.name}", file=sys.stderr)
 
@@ -72,7 +73,5 @@ class Products:
 
 
 def _checksum(path: Path) -> str:
-    if path.is_dir():
-        return digest({part.name: _checksum(part) for part in path.iterdir()})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

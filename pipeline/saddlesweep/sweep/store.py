@@ -78,13 +78,7 @@ class Store:
             group = zarr.open_group(draft, mode="r+", zarr_format=2, use_consolidated=False)
             group.attrs["content_key"] = _INCOMPLETE if gaps else self.key
             zarr.consolidate_metadata(draft, zarr_format=2)
-            # Users add variables of their own to a store.
-            if lost := sorted(_arrays(self.path) - _arrays(draft)):
-                kept = set_aside(self.path)
-                print(
-                    f"The new {self.path} lacks {lost[0]}: the old one is now {kept}",
-                    file=sys.stderr,
-                )
+            spare_other_variables(self.path, draft)
 
     def _stream(self, tiling: BoxTiling, path: Path) -> None:
         """Write the metadata, then one chunk at a time: the whole may not fit in memory."""
@@ -112,9 +106,17 @@ def our_attributes(store: Path) -> dict[str, Any] | None:
     return attrs if is_ours else None
 
 
+def spare_other_variables(store: Path, successor: Path) -> None:
+    """Users add variables of their own to a store."""
+    if lost := sorted(_arrays(store) - _arrays(successor)):
+        kept = set_aside(store)
+        print(f"{store} is now {kept}, as {lost[0]} would have been lost", file=sys.stderr)
+
+
 def set_aside(store: Path) -> Path:
     """Move a store of ours to a new name in `earlier`."""
-    stem = f"{store.stem}-{(our_attributes(store) or {}).get('content_key')}"
+    attrs = our_attributes(store)
+    stem = f"{store.stem}-{attrs['content_key']}" if attrs else store.stem
     folder = store.parent / "earlier"
     folder.mkdir(exist_ok=True)
     names = (f"{stem}{f'-{number}' * (number > 1)}.zarr" for number in itertools.count(1))
