@@ -20,7 +20,8 @@ from saddlesweep.numerics.devices import in_blocks
 
 PASS = 16  # nodes
 MAX_PASSES = 512
-_ROWS = 128
+# In a block. The last steps of a search have few rows left, and would fill a large one with copies.
+_MANY_ROWS, _FEW_ROWS = 256, 64
 _DEVIATIONS = 8
 _STRETCH = 2.5  # widths of the loss
 # Below this, an error that more nodes do not lessen is rounding.
@@ -75,7 +76,9 @@ def averages(channel: Channel, shape: Table, variance: Array, kappa: Array, tol:
         # A block takes as many passes as its longest row.
         rows = rows[np.argsort(columns[0, rows].astype(np.int16), kind="stable")]
         before = Averages(*result).error[rows]
-        found = in_blocks(kernel, columns[:, rows], _ROWS)
+        found = in_blocks(
+            kernel, columns[:, rows], _MANY_ROWS if rows.size > 2 * _FEW_ROWS else _FEW_ROWS
+        )
         result[:, rows] = found
         error = Averages(*found).error
         rounding = (error < _ROUNDING) & (error > before / 4)
