@@ -43,8 +43,12 @@ def stepping(train: Callable[[], Any]) -> float:
 
 
 def run(seed: int) -> Iterator[Row | Limit]:
-    if not count_gpus():
-        return
+    if count_gpus():
+        yield from against_pytorch(seed)
+        yield from against_one_core(seed)
+
+
+def against_pytorch(seed: int) -> Iterator[Row | Limit]:
     torch.manual_seed(seed)
     card, bandwidth = torch.cuda.get_device_name(), copy_bandwidth()
     logcosh = partial(linear_gan.train, **POINT, seed=seed)
@@ -70,10 +74,13 @@ def run(seed: int) -> Iterator[Row | Limit]:
             case = f"its steps, as a share of the {bandwidth / 1e12:.2f} TB/s of a copy on {card}"
             yield Limit(case, share, 70, "%", at_least=True)
 
+
+def against_one_core(seed: int) -> Iterator[Row]:
+    logcosh = partial(linear_gan.train, **POINT, seed=seed, lam=LAMS[8:9])
     quadratic = partial(linear_gan.train, alpha=[20, 60], r=1.5, lam=[1, 10], seed=seed)
     one_layer = partial(one_layer_gan.train, n=10_000, seed=seed)
     for case, train, name in [
-        ("`logcosh`, d = 1500, one point", partial(logcosh, d=1500, lam=one, trials=1), "eps"),
+        ("`logcosh`, d = 1500, one point", partial(logcosh, d=1500, trials=1), "eps"),
         ("`quadratic`, d = 400, 64 runs", partial(quadratic, d=400, trials=16), "eps"),
         ("one-layer GAN, d = 4, 32 trials", partial(one_layer, d=4, trials=32), "cov_error"),
     ]:
