@@ -22,6 +22,8 @@ from saddlesweep.numerics.threads import one_blas_thread
 _MEMORY_SHARE = 0.4
 _GPU_LANES = (1, 4, 16, 64)
 _CACHE_BYTES = 2**18
+# With more points than this, arithmetic bounds a pass, and is quicker on taller blocks.
+_FEW_POINTS, _TALLER = 4, 4
 # The draws of a GPU's batch are made side by side, if each has few enough numbers.
 _DRAWING_THREADS, _MOST_IN_A_THREAD = 8, 2**25
 
@@ -92,6 +94,10 @@ def _train(
     checkpoints: tuple[int, ...],
     place: jax.Device,
 ) -> Iterator[tuple[Array, Table]]:
+    sizes = np.array([members.size for _, members in batch])
+    if layout.block_bytes is not None and sizes.max() > _FEW_POINTS:
+        layout = layout._replace(block_bytes=_TALLER * layout.block_bytes)
+
     def prepare(member: Member) -> tuple[Arrays, Table, Array]:
         draw, members = member
         # JAX's settings belong to a thread.
@@ -113,7 +119,6 @@ def _train(
     del datas, prepared
     counts = (np.float64(draw.n), np.float64(draw.n_fake))
 
-    sizes = np.array([members.size for _, members in batch])
     for block in slices(sizes.max(), layout.lanes[-1]):
         index = block.start + np.arange(_width(layout, block.stop - block.start))
         used, index = index < sizes[:, None], np.minimum(index, sizes[:, None] - 1)
