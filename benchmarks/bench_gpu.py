@@ -84,8 +84,8 @@ def against_one_core(seed: int) -> Iterator[Row]:
         ("`quadratic`, d = 400, 64 runs", partial(quadratic, d=400, trials=16), "eps"),
         ("one-layer GAN, d = 4, 32 trials", partial(one_layer, d=4, trials=32), "cov_error"),
     ]:
-        (ours, gpu), (core, cpu) = (
-            on_the_clock(partial(train, device=device), 2) for device in ("gpu", "cpu")
-        )
-        notes = f"agree to {abs(gpu[name] - cpu[name]).max().item():.0e}"
+        first, _ = on_the_clock(partial(train, device="gpu"))
+        ours, gpu = on_the_clock(partial(train, device="gpu"))
+        core, cpu = on_the_clock(partial(train, device="cpu"), 2)
+        notes = f"agree to {abs(gpu[name] - cpu[name]).max().item():.0e}; first call {first:.1f} s"
         yield Row(f"{case}, against one core", ours, core, accuracy=notes)
