@@ -95,7 +95,7 @@ def _train(
     place: jax.Device,
 ) -> Iterator[tuple[Array, Table]]:
     sizes = np.array([members.size for _, members in batch])
-    if layout.block_bytes is not None and sizes.max() > _FEW_POINTS:
+    if layout.block_bytes is not None and _width(layout, sizes.max()) > _FEW_POINTS:
         layout = layout._replace(block_bytes=_TALLER * layout.block_bytes)
 
     def prepare(member: Member) -> tuple[Arrays, Table, Array]:
