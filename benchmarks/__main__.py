@@ -6,7 +6,7 @@ import os
 import pkgutil
 import secrets
 
-from saddlesweep.sweep.hardware import ONE_CORE
+from saddlesweep.sweep.cluster.hardware import ONE_CORE
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("only", nargs="*")

@@ -14,7 +14,7 @@ from benchmarks.bench_general_train import LAMS, POINT
 from benchmarks.timing import Limit, Row, on_the_clock
 from saddlesweep import linear_gan, one_layer_gan
 from saddlesweep.models.linear_gan.training import batches
-from saddlesweep.sweep.hardware import count_gpus
+from saddlesweep.sweep.cluster.hardware import count_gpus
 
 D = 4000
 

@@ -14,7 +14,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from saddlesweep import linear_gan
-from saddlesweep.drawing import style
+from saddlesweep.plots.parts import style
 
 TRIALS = {100: 48, 200: 24, 400: 12, 800: 6}
 POINTS = 6  # of each case

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from saddlesweep.flags import flag_names
+from saddlesweep.datasets.flags import flag_names
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -43,7 +43,7 @@ def command(folder, *arguments, succeeds=True, env=None):
 
 def plan_for(folder, text):
     """The plan for the config `text`, whose results go into `folder`."""
-    from saddlesweep.sweep.config import load_study
+    from saddlesweep.sweep.config.study import load_study
     from saddlesweep.sweep.plan import Plan
 
     folder.mkdir(exist_ok=True)
@@ -54,7 +54,7 @@ def plan_for(folder, text):
 
 def carry_out(plan, figures=False):
     """Do a plan's jobs in this process, without Snakemake or Dask."""
-    from saddlesweep.sweep.tiles import compute_tile
+    from saddlesweep.sweep.storage.tiles import compute_tile
 
     for tile in plan.tiles.values():
         compute_tile(tile)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error
-from saddlesweep.sweep.invocation import BUNDLED, DEFAULT_CONFIG, config_path, hand_over
+from saddlesweep.sweep.config.invocation import BUNDLED, DEFAULT_CONFIG, config_path, hand_over
 
 if TYPE_CHECKING:
-    from saddlesweep.sweep.config import Study
+    from saddlesweep.sweep.config.study import Study
 
 _CONFIG = "the study; by default ./config.yaml or, if there is none, the default study"
 
@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
 def status(arguments: argparse.Namespace) -> None:
     """Show a run's progress, and what is done and left."""
     from saddlesweep.sweep.plan import Plan
-    from saddlesweep.sweep.run_folder import latest_run
+    from saddlesweep.sweep.storage.run_folder import latest_run
     from saddlesweep.sweep.summary import summary
 
     study = _study(arguments)
@@ -118,7 +118,7 @@ def collect(arguments: argparse.Namespace) -> None:
 def solve(arguments: argparse.Namespace) -> None:
     """Explain one point of the linear GAN's theory: its phase, and every branch."""
     from saddlesweep.explanation import explain_point, point_request
-    from saddlesweep.sweep.overrides import apply_overrides
+    from saddlesweep.sweep.config.overrides import apply_overrides
 
     print(explain_point(point_request(apply_overrides({}, arguments.settings, option="")[0])))
 
@@ -138,7 +138,7 @@ def export(arguments: argparse.Namespace) -> None:
 
 
 def _study(arguments: argparse.Namespace) -> "Study":
-    from saddlesweep.sweep.config import load_study
+    from saddlesweep.sweep.config.study import load_study
 
     others = [] if Path(DEFAULT_CONFIG).exists() else sorted(Path().glob("*.y*ml"))
     if others and not arguments.config:

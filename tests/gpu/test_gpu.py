@@ -7,7 +7,7 @@ import xarray as xr
 
 from saddlesweep import linear_gan, one_layer_gan
 from saddlesweep.models.linear_gan.training import matrices
-from saddlesweep.sweep.hardware import count_gpus
+from saddlesweep.sweep.cluster.hardware import count_gpus
 from support import SNAKEMAKE, command
 
 pytestmark = pytest.mark.skipif(not count_gpus(), reason="JAX finds no GPU")

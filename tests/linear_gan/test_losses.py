@@ -12,7 +12,7 @@ from saddlesweep import InputError, Loss, SaddlesweepError, analysis, linear_gan
 from saddlesweep.models.linear_gan.channel import Channel
 from saddlesweep.models.linear_gan.shape import inspect
 from saddlesweep.models.linear_gan.user_loss import find_loss
-from saddlesweep.sweep.config import load_study
+from saddlesweep.sweep.config.study import load_study
 from support import ROOT, SNAKEMAKE, assert_same, carry_out, command, plan_for
 
 POINT = {"alpha": 10, "r": 1, "eta": 0.5, "lam": 5}
@@ -195,8 +195,9 @@ def test_a_users_loss_through_the_workflow_and_what_an_edit_redoes(tmp_path):
 def test_planning_with_a_built_in_loss_does_not_import_jax(tmp_path):
     script = (
         "import sys, pathlib; from saddlesweep import Loss\n"
-        "from saddlesweep.sweep import config, plan\n"
-        "study = config.load_study(pathlib.Path(sys.argv[1]))\n"
+        "from saddlesweep.sweep import plan\n"
+        "from saddlesweep.sweep.config.study import load_study\n"
+        "study = load_study(pathlib.Path(sys.argv[1]))\n"
         "print(bool(plan.Plan(study).tiles), 'jax' in sys.modules)"
     )
     study = ROOT / "workflow/examples/logcosh.yaml"

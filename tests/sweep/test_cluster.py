@@ -9,10 +9,10 @@ from distributed import Client, LocalCluster, Security
 
 from live import STUDY, assert_undisturbed
 from saddlesweep.sweep.cluster.connection import Order, connect
+from saddlesweep.sweep.cluster.hardware import count_gpus
 from saddlesweep.sweep.cluster.queue import JobPool
 from saddlesweep.sweep.cluster.site import QUEUES, parse_site
-from saddlesweep.sweep.hardware import count_gpus
-from saddlesweep.sweep.progress import Progress
+from saddlesweep.sweep.execution.progress import Progress
 from support import SADDLESWEEP, command
 
 

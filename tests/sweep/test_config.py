@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from saddlesweep import SaddlesweepError
-from saddlesweep.sweep.config import load_study
+from saddlesweep.sweep.config.study import load_study
 from support import ROOT, plan_for
 
 STUDY = """\

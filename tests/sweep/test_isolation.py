@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 from saddlesweep import linear_gan
-from saddlesweep.sweep.isolation import attempt, compute_around_failures, failures
+from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures, failures
 from support import assert_same, carry_out, names, plan_for
 
 STUDY = """

@@ -152,7 +152,7 @@ def drawn(tmp_path_factory):
     ("file", "old", "new", "computed", "collected", "redrawn"),
     [
         ("numerics/roots.py", '"""Vectorised', '# A remark.\n\n"""Other words:', [], 0, 0),
-        ("drawing/files.py", "dpi=160", "dpi=200", [], 0, 1),
+        ("plots/parts/files.py", "dpi=160", "dpi=200", [], 0, 1),
         ("models/linear_gan/variables.py", "steps taken", "steps", [], 2, 1),
         ("numerics/wishart.py", "standard_normal", "normal", ["exact"], 1, 1),
         ("numerics/roots.py", "= 300", "= 301", ["exact", "theory"], 2, 1),
@@ -167,8 +167,9 @@ def test_an_edit_to_the_code_redoes_what_depends_on_it(
     assert old in source
     (copy / file).write_text(source.replace(old, new))
     script = (
-        "from pathlib import Path; from saddlesweep.sweep import config, plan\n"
-        "p = plan.Plan(config.load_study(Path('study.yaml')))\n"
+        "from pathlib import Path; from saddlesweep.sweep import plan\n"
+        "from saddlesweep.sweep.config.study import load_study\n"
+        "p = plan.Plan(load_study(Path('study.yaml')))\n"
         "print(sorted({t.request.method.name for t in p.tiles.values()}), len(p.stores), "
         "len(p.figures))"
     )

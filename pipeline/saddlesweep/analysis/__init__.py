@@ -4,7 +4,7 @@ from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import phase_boundaries
 from saddlesweep.analysis.export import open_sweep, to_csv, to_netcdf
 from saddlesweep.analysis.ratio import best_ratio, learning_exponent, pca_error
-from saddlesweep.flags import flag_names
+from saddlesweep.datasets.flags import flag_names
 
 __all__ = [
     "best_ratio",

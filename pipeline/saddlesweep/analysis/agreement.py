@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 import xarray as xr
 
-from saddlesweep.flags import flag_attrs, flag_codes, unknown_phases
-from saddlesweep.grids import SOLVED_SHARE, clashes, require
-from saddlesweep.trials import on_its_branch, recounted
+from saddlesweep.datasets.flags import flag_attrs, flag_codes, unknown_phases
+from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, require
+from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 
 Z_LIMIT = 4
 # Where every trial gives the same number, this keeps z from being 0/0.
@@ -37,7 +37,7 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     observable = name
     simulation = simulation.rename(clashes(simulation, (*_meanings(name), "outcome")))
     simulation, name = on_its_branch(simulation, name)
-    simulation = recounted(simulation, "compare", name).sortby("d")
+    simulation = with_fresh_means(simulation, "compare", name).sortby("d")
     needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status"]
     # Bare variables: a DataArray would align its coordinates in each operation.
     mean, sem, theory, solved, status = (simulation.variables[each].compute() for each in needed)

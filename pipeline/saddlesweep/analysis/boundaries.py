@@ -10,11 +10,11 @@ import xarray as xr
 
 from saddlesweep.analysis.narrowing import narrow, rows_within
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.datasets.flags import unknown_phases
+from saddlesweep.datasets.grids import parameters, require
+from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.errors import InputError
-from saddlesweep.flags import unknown_phases
-from saddlesweep.grids import parameters, require
 from saddlesweep.numerics.arrays import Array, Table, join, take
-from saddlesweep.planes import choose_plane
 
 
 def phase_boundaries(

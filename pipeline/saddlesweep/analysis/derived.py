@@ -8,7 +8,7 @@ from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
 from saddlesweep.analysis.ratio import search_ratio
 from saddlesweep.analysis.solver import Solver
-from saddlesweep.planes import spread
+from saddlesweep.datasets.planes import evenly_spaced
 
 _MIN_RATIOS = 10
 # Where a point of the theory is slow, the best ratio is sought at fewer values of α.
@@ -25,7 +25,7 @@ def derive(
         yield "boundaries", locate_boundaries(theory, solver)
     if solver and theory.sizes.get("r", 0) >= _MIN_RATIOS:
         if solver.request.is_slow() and "alpha" in theory.dims:
-            theory = theory.isel(alpha=spread(range(theory.sizes["alpha"]), _FEW_ALPHAS))
+            theory = theory.isel(alpha=evenly_spaced(range(theory.sizes["alpha"]), _FEW_ALPHAS))
         yield "best_ratio", search_ratio(theory, solver)
     for method, simulation in results.items():
         if "eps_mean" in simulation and "theory_eps" in simulation:

@@ -8,8 +8,8 @@ from pathlib import Path
 import xarray as xr
 
 from saddlesweep import atomic
+from saddlesweep.datasets.flags import flag_names
 from saddlesweep.errors import InputError
-from saddlesweep.flags import flag_names
 from saddlesweep.numerics.arrays import slices
 
 Sweep = Mapping[str, xr.Dataset] | xr.Dataset | str | Path

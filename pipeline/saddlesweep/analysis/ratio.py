@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.datasets.grids import clashes, require
 from saddlesweep.errors import InputError
-from saddlesweep.grids import clashes, require
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.numerics.arrays import Array, Table, slices
 

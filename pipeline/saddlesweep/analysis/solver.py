@@ -10,8 +10,8 @@ import xarray as xr
 
 from saddlesweep import models
 from saddlesweep.compute.request import Request
+from saddlesweep.datasets.grids import require
 from saddlesweep.errors import InputError
-from saddlesweep.grids import require
 from saddlesweep.numerics.arrays import Array, Table, join, take
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]

@@ -10,9 +10,9 @@ from typing import Any
 import xarray as xr
 
 from saddlesweep.compute.request import Request
-from saddlesweep.flags import flag_attrs
+from saddlesweep.datasets.flags import flag_attrs
+from saddlesweep.datasets.trials import mean_and_error
 from saddlesweep.models.spec import Variable
-from saddlesweep.trials import mean_and_error
 
 FORMAT_VERSION = 1
 _SOLVED = 1  # in every model

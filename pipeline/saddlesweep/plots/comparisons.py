@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from saddlesweep.analysis.agreement import Z_LIMIT
-from saddlesweep.drawing import style
-from saddlesweep.drawing.panels import Legend, add_legend
-from saddlesweep.drawing.phase_diagram import status_colours
-from saddlesweep.flags import flag_codes, flag_counts
-from saddlesweep.planes import spread
+from saddlesweep.datasets.flags import flag_codes, flag_counts
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.parts.phase_diagram import status_colours
 
 _MAX_LINES = 40
 _VERDICTS = {
@@ -87,7 +87,7 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
         + 1e9 * (table.verdict == flag_codes(comparison.verdict)["disagrees"]).values
     )
     ranked = [index for index in np.argsort(-badness) if np.isfinite(badness[index])]
-    chosen = ranked[: _MAX_LINES // 2] + spread(ranked[_MAX_LINES // 2 :], _MAX_LINES // 2)
+    chosen = ranked[: _MAX_LINES // 2] + evenly_spaced(ranked[_MAX_LINES // 2 :], _MAX_LINES // 2)
     names = {code: name for name, code in flag_codes(comparison.verdict).items()}
     x = comparison.d.values**-0.5
     for index in chosen[::-1]:
@@ -136,7 +136,7 @@ def shares(ax: Axes, comparison: xr.Dataset) -> Legend:
                 gid=f"1 {order}",
             )
             legend[f"trials: {outcome}"], below = bars[0], below + heights
-    shown = spread(places, 6)
+    shown = evenly_spaced(places, 6)
     ax.set_xticks(shown, [f"${style.tex_number(share.d.values[place])}$" for place in shown])
     ax.set(xlabel="$d$", ylabel="share of all trials", ylim=(0, 1))
     return legend

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from saddlesweep.drawing.panels import Results
 from saddlesweep.plots.comparisons import agreement_figure
+from saddlesweep.plots.parts.panels import Results
 from saddlesweep.plots.ratios import ratio_figures
 
 

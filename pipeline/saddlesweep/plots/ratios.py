@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.panels import Legend, Results, facet_figures
-from saddlesweep.models.linear_gan.figures import without_plain_eta_fake
-from saddlesweep.planes import is_logarithmic
+from saddlesweep.datasets.planes import is_logarithmic
+from saddlesweep.models.linear_gan import figures
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
 
 _COLOURS = {"paper": style.ORANGE, "game": style.BLUE, "bounded": style.GREEN}
 _LABELS = {
@@ -22,7 +22,7 @@ _LABELS = {
 
 
 def ratio_figures(best: xr.Dataset) -> Iterator[tuple[str, Figure]]:
-    results = without_plain_eta_fake({"theory": best})
+    results = figures.without_plain_eta_fake({"theory": best})
     titles = {
         "r_best": "The best ratio of fake to real data",
         "error": "The error at the best ratio",

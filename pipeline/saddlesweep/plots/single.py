@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import xarray as xr
 from matplotlib.axes import Axes
 
-from saddlesweep.drawing.panels import Legend, Results, panels, reduce_all, sorted_entries
+from saddlesweep.datasets.grids import parameters, require
+from saddlesweep.datasets.planes import within_axes
+from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
-from saddlesweep.grids import parameters, require
 from saddlesweep.models.linear_gan import figures, paper_figure
-from saddlesweep.planes import showable
 from saddlesweep.plots import comparisons, ratios
-from saddlesweep.trials import on_its_branch, recounted
+from saddlesweep.plots.parts.panels import Legend, Results, panels, reduce_all, sorted_entries
 
 
 def phase_diagram(
@@ -57,7 +57,7 @@ def paper_curve(
     given = {"theory": theory}
     if exact is not None:
         require(exact, "paper_curve (from `stationary=True`)", "branch_eps_norm_mean")
-        given["exact"] = recounted(exact, "paper_curve", "branch_eps_norm")
+        given["exact"] = with_fresh_means(exact, "paper_curve", "branch_eps_norm")
     results = {}
     for method, dataset in given.items():
         part = paper_figure.in_setting(_with_labels_read(dataset))
@@ -95,7 +95,7 @@ def _panel(
     require(theory, purpose, name, "alpha", "r")
     results = {"theory": theory}
     for simulation in simulations:
-        simulation = recounted(simulation, purpose, *simulated)
+        simulation = with_fresh_means(simulation, purpose, *simulated)
         method = simulation.attrs.get("method", "simulation")
         if method in results:
             raise InputError(f"{purpose} takes one Dataset of each method; {method} is there twice")
@@ -105,7 +105,7 @@ def _panel(
     results = {method: _with_labels_read(dataset) for method, dataset in results.items()}
     plane = figures.plane_of(results)
     _refuse_other_axes(purpose, theory, plane)
-    results, _ = showable(figures.without_plain_eta_fake(results), plane)
+    results, _ = within_axes(figures.without_plain_eta_fake(results), plane)
     (setting,) = (panel.setting for panel in panels({"theory": results["theory"]}, plane)[0])
     panel = reduce_all(results, setting, plane)
     if lacking := results.keys() - panel.keys():

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from saddlesweep.compute.request import Request
-from saddlesweep.sweep.keys import code_key, digest
-from saddlesweep.sweep.products import Products
-from saddlesweep.sweep.store import Store, has_gaps
+from saddlesweep.sweep.storage.keys import code_key, digest
+from saddlesweep.sweep.storage.products import Products
+from saddlesweep.sweep.storage.store import Store, has_gaps
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,7 +36,7 @@ class Outputs:
         analysed = digest([store.key for store in stores], code_key("saddlesweep.analysis.derived"))
         drawing = code_key(
             "saddlesweep.plots.every",
-            "saddlesweep.drawing.files",
+            "saddlesweep.plots.parts.files",
             f"saddlesweep.models.{model}.figures",
         )
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
@@ -101,8 +101,8 @@ class Outputs:
     def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
         """Each share sets up every figure, and saves its own: saving is most of the work."""
         with _DRAWING:
-            from saddlesweep.drawing.files import save
             from saddlesweep.plots.every import every_figure
+            from saddlesweep.plots.parts.files import save
 
             figures = enumerate(every_figure(self.model, self.open_stores(), self.open_analyses()))
             own = itertools.islice(figures, share, None, shares)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from saddlesweep.sweep.config import PARTIAL, Study
+from saddlesweep.sweep.config.study import PARTIAL, Study
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
-from saddlesweep.sweep.run_folder import RunFolder
-from saddlesweep.sweep.store import Store
+from saddlesweep.sweep.storage.run_folder import RunFolder
+from saddlesweep.sweep.storage.store import Store
 
 
 def collect_partial(study: Study) -> Path:

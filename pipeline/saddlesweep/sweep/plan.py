@@ -1,12 +1,12 @@
 """What a run has to do, decided from the content of the results folder. Planning writes nothing."""
 
 from saddlesweep.compute.request import Request
-from saddlesweep.sweep.config import Study
+from saddlesweep.sweep.config.study import Study
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
-from saddlesweep.sweep.run_folder import RunFolder
-from saddlesweep.sweep.store import Store
-from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.storage.run_folder import RunFolder
+from saddlesweep.sweep.storage.store import Store
+from saddlesweep.sweep.storage.tiles import Tile
 
 # Snakemake takes about 2 ms to plan a job.
 _MAX_JOBS = 900

@@ -22,13 +22,13 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
-from saddlesweep.sweep import routes
-from saddlesweep.sweep.dispatch import Dispatcher
-from saddlesweep.sweep.frozen import compute_frozen
-from saddlesweep.sweep.invocation import study_of
-from saddlesweep.sweep.isolation import failures
+from saddlesweep.sweep.config.invocation import study_of
+from saddlesweep.sweep.execution import routes
+from saddlesweep.sweep.execution.dispatch import Dispatcher
+from saddlesweep.sweep.execution.frozen import compute_frozen
+from saddlesweep.sweep.execution.isolation import failures
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.run_folder import RECEIPTS
+from saddlesweep.sweep.storage.run_folder import RECEIPTS
 from saddlesweep.sweep.summary import summary
 from saddlesweep.sweep.tidying import clear_drafts, prune_theory_tiles, set_aside_dropped_stores
 

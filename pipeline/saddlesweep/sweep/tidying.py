@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from saddlesweep import atomic
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.store import our_attributes, set_aside
-from saddlesweep.sweep.tiles import SUFFIX
-from saddlesweep.sweep.tiling import TILES
+from saddlesweep.sweep.storage.store import our_attributes, set_aside
+from saddlesweep.sweep.storage.tiles import SUFFIX
+from saddlesweep.sweep.storage.tiling import TILES
 
 
 def clear_drafts(plan: Plan) -> None:

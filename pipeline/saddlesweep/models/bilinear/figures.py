@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.maps import map_figures, place
-from saddlesweep.drawing.panels import Legend, Results, add_legend, facet_figures
-from saddlesweep.grids import parameters, swept
-from saddlesweep.planes import spread
+from saddlesweep.datasets.grids import parameters, swept
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.maps import map_figures, place
+from saddlesweep.plots.parts.panels import Legend, Results, add_legend, facet_figures
 
 _BETAS = ("beta_min", "beta_max")
 _FILLS_A_MAP = 4  # values along each β
@@ -70,7 +70,7 @@ def _finite_size(exact: xr.Dataset) -> Figure:
     shape = [exact.sizes[name] for name in varying]
     count = int(np.prod(shape))
     legend: Legend = {}
-    chosen = spread(range(count), len(style.LINE_COLOURS))
+    chosen = evenly_spaced(range(count), len(style.LINE_COLOURS))
     for index, colour, marker in zip(chosen, style.LINE_COLOURS, _MARKERS, strict=False):
         point = exact.isel(dict(zip(varying, np.unravel_index(index, shape), strict=True)))
         value, limit = point.value.values.ravel(), point.theory_value.item()

@@ -7,13 +7,18 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.curves import curves, line_colours, size_markers
-from saddlesweep.drawing.panels import Legend, Results, facet_figures
-from saddlesweep.drawing.phase_diagram import Outcome, PhaseStyle, draw_boundaries, phase_diagram
-from saddlesweep.drawing.trajectories import trajectories
+from saddlesweep.datasets.planes import choose_plane, within_axes
 from saddlesweep.models.linear_gan.paper_figure import paper_figures
-from saddlesweep.planes import choose_plane, showable
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
+from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
+from saddlesweep.plots.parts.phase_diagram import (
+    Outcome,
+    PhaseStyle,
+    draw_boundaries,
+    phase_diagram,
+)
+from saddlesweep.plots.parts.trajectories import trajectories
 
 # For the report's interactive diagram too.
 PLANE = ("alpha", "r")
@@ -35,7 +40,7 @@ _LEAST_NORM2, _LEAST_COS = 0.05, 0.4
 def draw(results: Results, boundaries: xr.Dataset | None = None) -> Iterator[tuple[str, Figure]]:
     results = without_plain_eta_fake(results)
     plane, loss = plane_of(results), style.plain(f"{results['theory'].attrs['loss']} loss")
-    shown, left_out = showable(results, plane)
+    shown, left_out = within_axes(results, plane)
     labels = (style.value_label(results["theory"][name], value) for name, value in left_out)
     remark = f" (off the axes: {', '.join(labels)})" if left_out else ""
     phases, errors = phase_panel(shown, boundaries), error_panel(shown)

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.curves import curves, line_colours, size_markers
-from saddlesweep.drawing.panels import Legend, Results, add_legend, panels
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.datasets.trials import on_its_branch
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
-from saddlesweep.planes import spread
-from saddlesweep.trials import on_its_branch
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
+from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels
 
 _PLANE = ("alpha", "r")
 _RATIOS = (0.25, 0.5, 0.75, 1, 1.5)
@@ -38,7 +38,7 @@ def paper_figures(results: Results) -> Iterator[tuple[str, Figure]]:
 
 def _beside_the_game(results: Results) -> Figure:
     games = [panel for panel in panels(results, _PLANE)[0] if "theory" in panel.results]
-    games = spread(games[::-1], _MAX_BOUNDS)
+    games = evenly_spaced(games[::-1], _MAX_BOUNDS)
     colours, markers = ratio_colours(results), size_markers(results)
 
     figure = Figure(figsize=(4 * len(games) + 7, 7.6), layout="constrained")

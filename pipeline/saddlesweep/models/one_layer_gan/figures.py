@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.curves import mean_markers
-from saddlesweep.drawing.panels import Legend, Results, facet_figures
-from saddlesweep.grids import swept
+from saddlesweep.datasets.grids import swept
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
 from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.planes import is_logarithmic, spread
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.curves import mean_markers
+from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
 
 _AXIS_LABELS = {
     "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",
@@ -93,7 +93,7 @@ def _thin_labels(ax: Axes, at: Array) -> None:
 
 
 def _sizes(train: xr.Dataset) -> Iterator[tuple[xr.Dataset, str]]:
-    sizes = spread(train.d.values, len(style.LINE_COLOURS))
+    sizes = evenly_spaced(train.d.values, len(style.LINE_COLOURS))
     return zip((train.sel(d=d) for d in sizes), style.LINE_COLOURS, strict=False)
 
 

@@ -21,11 +21,11 @@ def fit_slope(result: "xr.Dataset", name: str = "cov_error") -> PowerLaw:
     `result` comes from `train` or its store, with one value of every other parameter. Returns
     (slope, slope_sem, prefactor), all NaN if fewer than two n are left.
     """
-    from saddlesweep.trials import recounted
+    from saddlesweep.datasets.trials import with_fresh_means
 
     if name not in ERRORS:
         raise InputError(unknown("error", name, ERRORS), "name")
-    result = recounted(result, "fit_slope", name)
+    result = with_fresh_means(result, "fit_slope", name)
     swept = [str(dim) for dim, size in result.n_solved.sizes.items() if size > 1 and dim != "n"]
     if swept:
         raise InputError(f"choose one value of {' and '.join(swept)} first, with `.sel`")

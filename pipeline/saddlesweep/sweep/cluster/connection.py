@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.cluster.hardware import ONE_CORE
 from saddlesweep.sweep.cluster.site import LOOPBACK, Site
-from saddlesweep.sweep.hardware import ONE_CORE
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from saddlesweep.errors import InputError, under
 from saddlesweep.settings import Count, Settings, mapping, refuse_unknown, unknown
-from saddlesweep.sweep.hardware import count_gpus
+from saddlesweep.sweep.cluster.hardware import count_gpus
 
 QUEUES = {
     "slurm": "SLURMJob",

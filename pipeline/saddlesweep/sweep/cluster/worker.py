@@ -11,8 +11,8 @@ import dask
 from distributed import Nanny
 
 from saddlesweep.sweep.cluster.credentials import credentials
+from saddlesweep.sweep.cluster.hardware import ONE_CORE
 from saddlesweep.sweep.cluster.site import LOOPBACK
-from saddlesweep.sweep.hardware import ONE_CORE
 
 DASK_CONFIG = {
     # Dask's value hands each NumPy temporary back to the system, at a page fault a page.

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from saddlesweep import atomic
-from saddlesweep.sweep.config import REPORT, Study
-from saddlesweep.sweep.keys import code_key, digest
+from saddlesweep.sweep.config.study import REPORT, Study
 from saddlesweep.sweep.outputs import Outputs
-from saddlesweep.sweep.store import in_the_way
+from saddlesweep.sweep.storage.keys import code_key, digest
+from saddlesweep.sweep.storage.store import in_the_way
 
 _HERE = Path(__file__).parent
 _MARK = b'<meta name="generator" content="saddlesweep '

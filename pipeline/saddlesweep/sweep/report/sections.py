@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.agreement import Z_LIMIT
-from saddlesweep.flags import flag_codes, flag_counts, flag_names
-from saddlesweep.planes import (
+from saddlesweep.datasets.flags import flag_codes, flag_counts, flag_names
+from saddlesweep.datasets.planes import (
     choose_plane,
+    evenly_spaced,
     fewer_values,
     is_logarithmic,
     on_plane,
-    showable,
-    spread,
+    within_axes,
 )
 from saddlesweep.sweep.outputs import Outputs
 
@@ -113,14 +113,15 @@ def with_error(value: float, error: float) -> str:
 def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
     """The data of the interactive diagram: real grid points, thinned to keep the page small."""
     x, y = choose_plane(theory, figures.PLANE)
-    theory = showable({"theory": theory}, (x, y))[0]["theory"]
+    theory = within_axes({"theory": theory}, (x, y))[0]["theory"]
     others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
     counts = fewer_values({dim: theory.sizes[dim] for dim in others}, _MAX_SETTINGS)
     room = _MAX_CELLS // math.prod(counts.values())
     counts[y] = min(theory[y].size, max(math.isqrt(room), room // theory[x].size))
     counts[x] = min(room // counts[y], 1000)
     picks = {
-        dim: spread(range(theory.sizes[dim]), counts[dim]) for dim in map(str, theory.phase.dims)
+        dim: evenly_spaced(range(theory.sizes[dim]), counts[dim])
+        for dim in map(str, theory.phase.dims)
     }
 
     def axis(name: str) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from pathlib import Path
 import cloudpickle
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.hardware import ONE_CORE
-from saddlesweep.sweep.isolation import attempt, compute_around_failures, death
-from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.cluster.hardware import ONE_CORE
+from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures, death
+from saddlesweep.sweep.storage.tiles import Tile
 
 
 def freeze(jobs: Mapping[str, list[Tile]], folder: Path) -> None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from saddlesweep.errors import SaddlesweepError
 
 if TYPE_CHECKING:
-    from saddlesweep.sweep.config import Study
+    from saddlesweep.sweep.config.study import Study
 
-BUNDLED = Path(__file__).parents[1] / "bundled"
+BUNDLED = Path(__file__).parents[2] / "bundled"
 DEFAULT_CONFIG = "config.yaml"
 # `saddlesweep run` passes its arguments here: Snakemake would parse a --configfile its own way.
 _VARIABLE = "SADDLESWEEP_ARGUMENTS"
@@ -30,7 +30,7 @@ def hand_over(files: Sequence[str], overrides: Sequence[str]) -> None:
 
 
 def study_of(workflow: Any) -> "Study":
-    from saddlesweep.sweep.config import load_study
+    from saddlesweep.sweep.config.study import load_study
 
     if ignored := workflow.config_settings.config:
         raise SaddlesweepError(

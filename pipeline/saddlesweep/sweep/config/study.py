@@ -15,7 +15,7 @@ from saddlesweep.errors import InputError, under
 from saddlesweep.models.spec import Model
 from saddlesweep.settings import Number, mapping, refuse_unknown
 from saddlesweep.sweep.cluster.site import Site, parse_site
-from saddlesweep.sweep.yaml_file import YamlFile
+from saddlesweep.sweep.config.yaml_file import YamlFile
 
 REPORT, LOGS, PARTIAL = "report.html", "logs", "partial"
 

@@ -10,12 +10,12 @@ from typing import Any
 from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.cluster.connection import Order, connect, performance_report
-from saddlesweep.sweep.config import LOGS
-from saddlesweep.sweep.dispatch import Dispatcher
-from saddlesweep.sweep.frozen import freeze, seconds_spent
-from saddlesweep.sweep.hardware import count_gpus
+from saddlesweep.sweep.cluster.hardware import count_gpus
+from saddlesweep.sweep.config.study import LOGS
+from saddlesweep.sweep.execution.dispatch import Dispatcher
+from saddlesweep.sweep.execution.frozen import freeze, seconds_spent
+from saddlesweep.sweep.execution.progress import Progress
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.progress import Progress
 
 Show = Callable[[str], None]
 _POLL_SECONDS = 5

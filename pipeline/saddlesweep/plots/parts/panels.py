@@ -10,10 +10,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.drawing.style import value_label
-from saddlesweep.grids import parameters
+from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.planes import evenly_spaced, fewer_values
 from saddlesweep.numerics.arrays import slices
-from saddlesweep.planes import fewer_values, spread
+from saddlesweep.plots.parts.style import value_label
 
 Results = Mapping[str, xr.Dataset]  # by method
 Legend = dict[str, Artist]
@@ -40,7 +40,7 @@ def panels(results: Results, plane: tuple[str, ...]) -> tuple[list[Panel], bool]
         settings.update(own)
         thinned |= cut
 
-    kept = map(dict, spread(sorted(settings), MAX_PANELS))
+    kept = map(dict, evenly_spaced(sorted(settings), MAX_PANELS))
     chosen = [Panel(setting, reduce_all(results, setting, plane)) for setting in kept]
     return chosen, thinned or len(settings) > MAX_PANELS
 
@@ -115,7 +115,7 @@ def _settings(
     sizes = {n: dataset.sizes[n] for n in names if n in dataset.dims}
     counts = fewer_values(sizes, limit)
     settings = []
-    for indices in itertools.product(*(spread(range(sizes[n]), counts[n]) for n in sizes)):
+    for indices in itertools.product(*(evenly_spaced(range(sizes[n]), counts[n]) for n in sizes)):
         point = dataset[names].isel(dict(zip(sizes, indices, strict=True)))
         settings.append(tuple((n, point[n].item()) for n in names))
     return settings, counts != sizes

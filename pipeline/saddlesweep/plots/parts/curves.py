@@ -8,11 +8,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.panels import Legend, Results
-from saddlesweep.grids import SOLVED_SHARE
+from saddlesweep.datasets.grids import SOLVED_SHARE
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.planes import is_logarithmic, on_plane, spread
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, Results
 
 _MARKERS = "soD^vP<>X*"
 _MAX_SIZES = 5
@@ -26,7 +26,9 @@ def line_colours(results: Results, hue: str) -> dict[float, str]:
     """
     simulated = [np.atleast_1d(data[hue]) for method, data in results.items() if method != "theory"]
     values = np.unique(np.concatenate(simulated)) if simulated else results["theory"][hue].values
-    chosen = spread(np.atleast_1d(values).tolist(), len(style.LINE_COLOURS) if simulated else 6)
+    chosen = evenly_spaced(
+        np.atleast_1d(values).tolist(), len(style.LINE_COLOURS) if simulated else 6
+    )
     colours = dict(zip(chosen, style.LINE_COLOURS, strict=False))
     grid = np.atleast_1d(results["theory"][hue]) if "theory" in results else np.array(chosen)
     for value in np.setdiff1d(chosen, grid):
@@ -40,7 +42,7 @@ def size_markers(results: Results) -> dict[tuple[str, int], str]:
         (method, d)
         for method, data in results.items()
         if method != "theory"
-        for d in spread(data.d.values.tolist(), _MAX_SIZES)
+        for d in evenly_spaced(data.d.values.tolist(), _MAX_SIZES)
     ]
     return dict(zip(series, itertools.cycle(_MARKERS)))
 

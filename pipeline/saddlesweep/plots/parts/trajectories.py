@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.panels import Legend, add_legend
-from saddlesweep.flags import flag_codes
-from saddlesweep.grids import parameters
-from saddlesweep.planes import spread
+from saddlesweep.datasets.flags import flag_codes
+from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, add_legend
 
 PREFIX = "trajectory_"
 _MAX_POINTS, _MAX_TRIALS = 4, 16
@@ -25,7 +25,7 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
     # The points are chosen to span the outcomes.
     ends = training[PREFIX + names[0]].isel(step=-1).max("trial").values.ravel()
-    count, chosen = ends.size, sorted(spread(np.argsort(ends, kind="stable"), _MAX_POINTS))
+    count, chosen = ends.size, sorted(evenly_spaced(np.argsort(ends, kind="stable"), _MAX_POINTS))
     varying = [name for name in sizes if sizes[name] > 1]
 
     figure = Figure(figsize=(3.2 * len(chosen) + 4, 2.1 * len(names) + 1.3), layout="constrained")

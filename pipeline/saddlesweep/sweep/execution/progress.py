@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
-from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.storage.tiles import Tile
 
 # Lines come this often at first, and ever more rarely through a long night.
 _INTERVAL, _SHARE_OF_RUN = 3.0, 0.02

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from saddlesweep import atomic
-from saddlesweep.sweep.store import in_the_way, spare_other_variables
+from saddlesweep.sweep.storage.store import in_the_way, spare_other_variables
 
 _MANIFEST = ".manifest.json"
 

@@ -11,8 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.isolation import TileFailedError, attempt, compute_around_failures, death
-from saddlesweep.sweep.tiles import Tile
+from saddlesweep.sweep.execution.isolation import (
+    TileFailedError,
+    attempt,
+    compute_around_failures,
+    death,
+)
+from saddlesweep.sweep.storage.tiles import Tile
 
 _TRIES = 3
 

@@ -11,12 +11,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.maps import borders, thinned
-from saddlesweep.drawing.panels import Legend, Results
-from saddlesweep.flags import flag_codes
-from saddlesweep.grids import SOLVED_SHARE, parameters
-from saddlesweep.planes import is_logarithmic, on_plane
+from saddlesweep.datasets.flags import flag_codes
+from saddlesweep.datasets.grids import SOLVED_SHARE, parameters
+from saddlesweep.datasets.planes import is_logarithmic, on_plane
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.maps import borders, thinned
+from saddlesweep.plots.parts.panels import Legend, Results
 
 _MARKERS: list[style.Look] = [
     {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},

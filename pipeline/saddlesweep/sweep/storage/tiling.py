@@ -12,9 +12,9 @@ from saddlesweep.compute.dataset import layout
 from saddlesweep.compute.request import Block, Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import Array, Table, groups, slices, take
-from saddlesweep.sweep.isolation import FAILED
-from saddlesweep.sweep.keys import digest, kernel_key, science_key
-from saddlesweep.sweep.tiles import (
+from saddlesweep.sweep.execution.isolation import FAILED
+from saddlesweep.sweep.storage.keys import digest, kernel_key, science_key
+from saddlesweep.sweep.storage.tiles import (
     ROW,
     SUFFIX,
     DamagedTileError,

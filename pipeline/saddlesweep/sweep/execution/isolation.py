@@ -6,7 +6,7 @@ from pathlib import Path
 
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import take
-from saddlesweep.sweep.tiles import ROW, Tile, compute_tile, write_columns
+from saddlesweep.sweep.storage.tiles import ROW, Tile, compute_tile, write_columns
 
 FAILED = "failed"
 # A worker can die through no fault of the tile's: a cancelled job, a broken node.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.grids import parameters
+from saddlesweep.datasets.grids import parameters
 from saddlesweep.numerics.arrays import Array
 
 
@@ -29,7 +29,7 @@ def choose_plane(dataset: xr.Dataset, preferred: tuple[str, ...]) -> tuple[str, 
     return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
 
 
-def showable(
+def within_axes(
     results: Mapping[str, xr.Dataset], plane: tuple[str, ...]
 ) -> tuple[dict[str, xr.Dataset], list[tuple[str, float]]]:
     """Without the values that have no place on the theory's axes (∞, 0 in a log); and those."""
@@ -49,7 +49,7 @@ def showable(
     return kept, sorted(left_out)
 
 
-def spread(values: Sequence[Any] | Array, count: int) -> list[Any]:
+def evenly_spaced(values: Sequence[Any] | Array, count: int) -> list[Any]:
     """At most `count` of the values, evenly spaced, both ends included."""
     picks = np.linspace(0, len(values) - 1, min(count, len(values))).round().astype(int)
     return [values[index] for index in picks]

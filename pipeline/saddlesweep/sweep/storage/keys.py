@@ -11,7 +11,7 @@ import numpy as np
 
 from saddlesweep.compute.request import Request
 
-_SOURCES = Path(__file__).parents[2]
+_SOURCES = Path(__file__).parents[3]
 _PACKAGE = "saddlesweep"
 
 

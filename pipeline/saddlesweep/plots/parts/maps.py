@@ -10,10 +10,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 
-from saddlesweep.drawing import style
-from saddlesweep.drawing.panels import Legend, Results, facet_figures, panels
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.planes import is_logarithmic, on_plane, spread
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, Results, facet_figures, panels
 
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MAX_TICKS = 7
@@ -30,7 +30,7 @@ def place(axis: Axis, coordinate: xr.DataArray) -> Array:
         if is_logarithmic(values):
             axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log"})
         return values
-    ticks = spread(range(values.size), _MAX_TICKS)
+    ticks = evenly_spaced(range(values.size), _MAX_TICKS)
     digits = 6 if values.size <= _MAX_TICKS else 3
     shown = [float(f"{values[tick]:.{digits}g}") for tick in ticks]
     axis.set_ticks(ticks, [f"${style.tex_number(value)}$" for value in shown])
@@ -64,7 +64,7 @@ def map_figures(
 
 
 def thinned(values: xr.DataArray, plane: tuple[str, str]) -> xr.DataArray:
-    return values.isel({dim: spread(range(values.sizes[dim]), _MAX_CELLS) for dim in plane})
+    return values.isel({dim: evenly_spaced(range(values.sizes[dim]), _MAX_CELLS) for dim in plane})
 
 
 def borders(axis: Axis, centres: Array) -> Array:

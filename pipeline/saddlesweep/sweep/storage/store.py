@@ -11,9 +11,9 @@ from saddlesweep import atomic
 from saddlesweep.compute.dataset import FORMAT_VERSION, assemble, layout
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.keys import code_key, digest
-from saddlesweep.sweep.tiles import Tile, row_bytes
-from saddlesweep.sweep.tiling import BoxTiling, RowTiling
+from saddlesweep.sweep.storage.keys import code_key, digest
+from saddlesweep.sweep.storage.tiles import Tile, row_bytes
+from saddlesweep.sweep.storage.tiling import BoxTiling, RowTiling
 
 _INCOMPLETE = "incomplete"
 # Format 3 warns about string coordinates and consolidated metadata.

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
+from saddlesweep.datasets.flags import flag_codes
+from saddlesweep.datasets.grids import require
 from saddlesweep.errors import InputError
-from saddlesweep.flags import flag_codes
-from saddlesweep.grids import require
 from saddlesweep.numerics.arrays import Array
 
 
@@ -18,7 +18,7 @@ def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
         return mean, np.sqrt(squares / (count * (count - 1)))
 
 
-def recounted(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
+def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
     prefix = "branch_" * names[0].startswith("branch_")
     require(simulation, purpose, f"{prefix}status", *names, "d", "trial")

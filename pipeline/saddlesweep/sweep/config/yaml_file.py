@@ -13,7 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from saddlesweep.errors import InputError, Key, SaddlesweepError
-from saddlesweep.sweep.overrides import apply_overrides
+from saddlesweep.sweep.config.overrides import apply_overrides
 
 
 class YamlFile:

@@ -18,7 +18,7 @@ from saddlesweep import atomic
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import Array, Table, take
-from saddlesweep.sweep.keys import digest, kernel_key
+from saddlesweep.sweep.storage.keys import digest, kernel_key
 
 SUFFIX = ".tile"
 # A tile that is not a whole grid says which rows it holds, in columns with this prefix.

@@ -1,0 +1,1 @@
+"""The conventions of our Datasets: flags, grids, planes and trials."""

@@ -1,0 +1,1 @@
+"""How tiles get computed, and what happens when one fails."""
