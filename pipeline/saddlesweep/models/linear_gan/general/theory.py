@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.general.curves import DETECTED, TRIVIAL, Points, fits
 from saddlesweep.models.linear_gan.general.search import search
 from saddlesweep.models.linear_gan.general.stability import SLACK, examine
@@ -94,7 +95,7 @@ def _observables(roots: Table) -> Table:
         "m": np.sqrt(q * cos2),
         "b": np.sqrt(q * norm2),
         "overlap": overlap,
-        "eps": 1 + norm2 - 2 * overlap,
+        "eps": eps(norm2, overlap),
         "eps_norm": (np.sqrt(norm2) - 1) ** 2,
     }
 

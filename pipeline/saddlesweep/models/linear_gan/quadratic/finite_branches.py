@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra, top_eigenvalue
 from saddlesweep.numerics.arrays import Array, Table
 
@@ -43,7 +44,7 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
     u = (nu / np.sqrt(a))[:, None] * y / (delta[:, None] - gaps)
     norm2, overlap = np.vecdot(u, u), np.abs(np.vecdot(u, teacher))
     return {
-        "eps": 1 + norm2 - 2 * overlap,
+        "eps": eps(norm2, overlap),
         "eps_norm": (np.sqrt(norm2) - 1) ** 2,
         "norm2": norm2,
         "overlap": overlap,

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.roots import monotone_newton
 
@@ -79,7 +80,7 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, q_max: Array) -> Table:
     result["overlap"][rows] = np.abs(nu * np.vecdot(teacher, direction)) / np.sqrt(a)
     result["q"][rows] = np.where(on_sphere, q_max, lam_gen * slack / a)
     result["value"][rows] = (lam_gen * norm2 + np.where(on_sphere, q_max, 0) * (level - lam)) / 2
-    result["eps"] = 1 + result["norm2"] - 2 * result["overlap"]
+    result["eps"] = eps(result["norm2"], result["overlap"])
     return result
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
@@ -184,7 +185,7 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: 
     return order | {
         "norm2": norm2,
         "overlap": overlap,
-        "eps": 1 + norm2 - 2 * overlap,
+        "eps": eps(norm2, overlap),
         "eps_norm": (norm - 1) ** 2,
         "value": value,
         "level": level,

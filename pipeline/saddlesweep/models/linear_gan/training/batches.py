@@ -11,6 +11,7 @@ import numpy as np
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.draws import Draw, draws
+from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training.game import Arrays, Game, Lane, Layout
 from saddlesweep.models.linear_gan.training.loop import Schedule, descend
@@ -174,5 +175,5 @@ def play(
 
 def _named(pattern: str, order: Array, where: Array) -> Table:
     norm2, overlap, q = np.where(where, order, np.nan)
-    values = {"eps": 1 + norm2 - 2 * overlap, "norm2": norm2, "overlap": overlap, "q": q}
+    values = {"eps": eps(norm2, overlap), "norm2": norm2, "overlap": overlap, "q": q}
     return {pattern.format(name): value for name, value in values.items()}
