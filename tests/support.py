@@ -75,7 +75,7 @@ def assert_same(store, dataset, tol=1e-10):
     """A store holds `dataset`: the same labels and attributes, and numbers within `tol`."""
     stored = xr.open_zarr(store).load()
     xr.testing.assert_allclose(stored, dataset, rtol=tol, atol=tol)
-    assert stored.attrs == dataset.attrs | {"content_key": stored.content_key}
+    assert stored.attrs == dataset.attrs | {n: stored.attrs[n] for n in ("content_key", "workflow")}
     for name, variable in dataset.variables.items():
         assert (stored[name].dtype.kind, stored[name].attrs) == (
             variable.dtype.kind,

@@ -10,9 +10,9 @@ import xarray as xr
 
 from saddlesweep import SaddlesweepError, analysis, linear_gan
 from saddlesweep.models.linear_gan.quadratic import exact
+from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.tidying import set_aside_dropped_stores
-from support import ROOT, assert_same, carry_out, command, plan_for, snapshot
+from support import ROOT, assert_same, carry_out, command, plan_for
 
 STUDY = """
 sweeps:
@@ -88,7 +88,7 @@ def test_a_change_computes_only_the_new_simulations(done, old, new, count):
 
 def test_the_store_of_a_dropped_method_is_set_aside(done):
     plan = plan_for(done, STUDY.partition("    exact:")[0])
-    assert len(list(set_aside_dropped_stores(plan))) == 1
+    set_aside_dropped_stores(plan.all_stores)
     assert analysis.open_sweep(done / "results/s").keys() == {"theory"}
     (kept,) = done.glob("results/s/earlier/exact-*.zarr")
     assert xr.open_zarr(kept).eps.size == 64
@@ -109,19 +109,6 @@ def test_a_truncated_tile_is_recomputed(done, method):
         path.write_bytes(path.read_bytes()[:-40])
     assert carry_out(plan_for(done, STUDY)).tiles
     xr.testing.assert_identical(xr.open_zarr(store), before)
-
-
-def test_a_corrupt_tile_fails_the_collect_and_spares_the_old_store(done):
-    before = snapshot(done / "results/s/exact.zarr")
-    (path,) = done.glob("results/s/.tiles/exact-*/*")
-    content = bytearray(path.read_bytes())
-    content[100] ^= 1
-    path.write_bytes(content)
-    fewer = STUDY.replace("trials: 2", "trials: 1")
-    with pytest.raises(SaddlesweepError, match="damaged"):
-        carry_out(plan_for(done, fewer))
-    assert snapshot(done / "results/s/exact.zarr") == before
-    assert simulations(carry_out(plan_for(done, fewer))) == 32
 
 
 @pytest.mark.parametrize("name", ["s/theory.zarr/notes.txt", "s/exact.zarr", "report.html"])

@@ -8,6 +8,7 @@ from pathlib import Path
 import xarray as xr
 
 from saddlesweep import atomic
+from saddlesweep.analysis.soundness import refuse_unsound
 from saddlesweep.datasets.flags import flag_names
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import slices
@@ -17,10 +18,26 @@ _CSV_ROWS = 2**18
 
 
 def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
-    """The stores of `<results>/<sweep>` and of its `analysis` folder, by name, opened lazily."""
+    """Open a sweep's stores lazily. Refuses a damaged one, and a mix of formulas or of code.
+
+    Args:
+        folder: `<results>/<sweep>`.
+
+    Returns:
+        The stores of the folder and of its `analysis` folder, by name.
+
+    Example:
+        >>> import tempfile
+        >>> from saddlesweep import linear_gan
+        >>> folder = tempfile.mkdtemp()
+        >>> _ = linear_gan.theory(alpha=100, r=1.5).to_zarr(f"{folder}/theory.zarr", zarr_format=2)
+        >>> list(open_sweep(folder))
+        ['theory']
+    """
     paths = [*sorted(Path(folder).glob("*.zarr")), *sorted(Path(folder).glob("analysis/*.zarr"))]
     if not paths:
         raise InputError(f"{folder} holds no store; give a sweep's folder, such as results/phases")
+    refuse_unsound(Path(folder), paths)
     return {path.stem: xr.open_zarr(path) for path in paths}
 
 

@@ -5,9 +5,11 @@ import threading
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from saddlesweep.compute.request import Request
+from saddlesweep.datasets.stores import attributes, seal, write_store
+from saddlesweep.sweep.storage.changes import code_changes
 from saddlesweep.sweep.storage.keys import code_key, digest
 from saddlesweep.sweep.storage.products import Products
 from saddlesweep.sweep.storage.store import Store, has_gaps
@@ -26,6 +28,7 @@ class Outputs:
     model: str
     stores: tuple[Path, ...]
     formats: tuple[str, ...]
+    record: dict[str, Any]  # for the stores of the analyses
     analysis: Products
     figures: Products
     exports: Products
@@ -40,11 +43,13 @@ class Outputs:
             f"saddlesweep.models.{model}.figures",
         )
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
+        record = {"made_from": {m: p for s in stores for m, p in s.record["made_from"].items()}}
         return cls(
             model,
             tuple(store.path for store in stores),
             formats,
-            Products(folder / "analysis", analysed),
+            record,
+            Products(folder / "analysis", analysed, partial(code_changes, new=record)),
             Products(folder / "figures", digest(analysed, drawing)),
             Products(folder / "export", exported),
         )
@@ -53,6 +58,12 @@ class Outputs:
     def has_exports(self) -> bool:
         """Also when they are no longer asked for: old ones must not outlive their stores."""
         return bool(self.formats or self.exports.files())
+
+    def withdraw(self, all_of_them: bool) -> None:
+        """Remove what would be stale beside the new stores, in case the run gets no further."""
+        for products in (self.exports, self.figures, self.analysis):
+            if all_of_them or not products.is_of_todays_stores():
+                products.withdraw()
 
     @property
     def _is_whole(self) -> bool:
@@ -68,12 +79,14 @@ class Outputs:
         from saddlesweep.analysis.derived import derive
         from saddlesweep.analysis.solver import Solver
 
+        sources = {path.stem: attributes(path)["content_key"] for path in self.stores}
+
         def write(drafts: Path) -> list[Path]:
             paths, solver = [], Solver(theory, run_each, workers) if theory else None
             for name, dataset in derive(self.open_stores(), solver):
                 paths.append(drafts / f"{name}.zarr")
-                dataset.attrs.pop("content_key", None)
-                dataset.drop_encoding().to_zarr(paths[-1], zarr_format=2, consolidated=True)
+                write_store(dataset, paths[-1])
+                seal(paths[-1], self.record | {"sources": sources}, self.analysis.key)
             return paths
 
         self.analysis.replace(write, self._is_whole)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from saddlesweep.sweep.config.study import PARTIAL, Study
+from saddlesweep.sweep.consistency import keep_consistent
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
 from saddlesweep.sweep.storage.run_folder import RunFolder
@@ -11,20 +12,23 @@ from saddlesweep.sweep.storage.store import Store
 
 def collect_partial(study: Study) -> Path:
     """Safe beside a live run: it only reads tiles. Returns the report's path."""
-    top, outputs = study.results / PARTIAL, {}
-    no_run = RunFolder(study.results).path
+    top, no_run = study.results / PARTIAL, RunFolder(study.results).path
+    stores = {}
     for sweep in study.sweeps:
         folder = study.results / sweep.name
-        stores = [Store(request, folder, no_run, study.tile_seconds) for request in sweep.requests]
-        for store in stores:
+        stores[sweep.name] = [Store(r, folder, no_run, study.tile_seconds) for r in sweep.requests]
+        for store in stores[sweep.name]:
             store.path = top / sweep.name / store.path.name
-            if not store.is_current():
-                store.collect(partial=True)
-        outputs[sweep.name] = Outputs.of(stores)
-        # Without the analyses that would solve more theory.
-        outputs[sweep.name].analyse(theory=None)
-        outputs[sweep.name].draw()
+    outputs = {name: Outputs.of(each) for name, each in stores.items()}
     report = Report(study, outputs, top)
     report.is_current()  # refuses to replace a stranger's file
+    for name in stores:
+        keep_consistent(stores[name], outputs[name], report, force=False)
+        for store in stores[name]:
+            if store.why_out_of_date():
+                store.collect(partial=True)
+        # Without the analyses that would solve more theory.
+        outputs[name].analyse(theory=None)
+        outputs[name].draw()
     report.write([])
     return report.path

@@ -2,6 +2,7 @@
 
 from saddlesweep.compute.request import Request
 from saddlesweep.sweep.config.study import Study
+from saddlesweep.sweep.consistency import keep_consistent
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
 from saddlesweep.sweep.storage.run_folder import RunFolder
@@ -21,8 +22,9 @@ class Plan:
     def __init__(self, study: Study, force: bool = False) -> None:
         self.study = study
         self.run = RunFolder(study.results)
-        self.all_stores: list[Store] = []
+        self.stores_by_sweep: list[list[Store]] = []
         self.stores: dict[str, Store] = {}
+        self.reasons: dict[str, list[str]] = {}  # why each store is out of date, by its label
         self.theories: dict[str, Request | None] = {}
         self.analyses: dict[str, Outputs] = {}
         self.figures: dict[str, Outputs] = {}
@@ -34,12 +36,16 @@ class Plan:
         all_outputs = {}
         for number, sweep in enumerate(study.sweeps):
             folder, name = study.results / sweep.name, f"sweep{number}"
-            stores = [Store(r, folder, self.run.path, study.tile_seconds) for r in sweep.requests]
-            stale = {f"{name}-{s.path.stem}": s for s in stores if not s.is_current() or force}
-            self.all_stores += stores
+            stores = [
+                Store(request, folder, self.run.path, study.tile_seconds, force)
+                for request in sweep.requests
+            ]
+            self.reasons |= {store.label: store.why_out_of_date() for store in stores}
+            stale = {f"{name}-{s.path.stem}": s for s in stores if self.reasons[s.label]}
+            self.stores_by_sweep.append(stores)
             self.stores |= stale
             self.missing |= {
-                job: store.missing_tiles(force, study.site.has_gpu) for job, store in stale.items()
+                job: store.missing_tiles(study.site.has_gpu) for job, store in stale.items()
             }
             self.needs[name] = list(stale)
             self.theories[name] = next((r for r in sweep.requests if not r.method.size), None)
@@ -50,8 +56,11 @@ class Plan:
                 self.figures[name] = outputs
             if outputs.has_exports and (name in self.analyses or not outputs.exports.is_current()):
                 self.exports[name] = outputs
+        self.all_stores = [store for stores in self.stores_by_sweep for store in stores]
         self.tiles = {tile.path: tile for tiles in self.missing.values() for tile in tiles}
         self.report = Report(study, all_outputs, study.results)
+        for stores, outputs in zip(self.stores_by_sweep, all_outputs.values(), strict=True):
+            keep_consistent(stores, outputs, self.report, force)
         self.is_empty = self.report.is_current() and not self.figures and not self.exports
 
     @property

@@ -23,6 +23,7 @@ from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
 from saddlesweep.sweep.config.invocation import study_of
+from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.execution import routes
 from saddlesweep.sweep.execution.dispatch import Dispatcher
 from saddlesweep.sweep.execution.frozen import compute_frozen
@@ -30,7 +31,7 @@ from saddlesweep.sweep.execution.isolation import failures
 from saddlesweep.sweep.plan import Plan
 from saddlesweep.sweep.storage.run_folder import RECEIPTS
 from saddlesweep.sweep.summary import summary
-from saddlesweep.sweep.tidying import clear_drafts, prune_theory_tiles, set_aside_dropped_stores
+from saddlesweep.sweep.tidying import clear_drafts, mend_released_stores, prune_theory_tiles
 
 # Lines that Snakemake prints for each job, however quiet it is told to be.
 _CHATTER = ("Select jobs to execute", "Execute ", "Touching output file", "Trying to restart job")
@@ -109,6 +110,7 @@ class Run:
             self._resources.enter_context(plan.run.claimed())
             plan.run.update(host=socket.gethostname(), pid=os.getpid(), started=time.ctime())
             clear_drafts(plan)
+            mend_released_stores(plan)
             self._resources.callback(clear_drafts, plan)
             self._dispatcher = Dispatcher(plan.run.path)
             self._resources.enter_context(self._dispatcher.stopping_on_signals())
@@ -169,8 +171,8 @@ class Run:
     def finish(self, success: bool) -> None:
         if success:
             prune_theory_tiles(self.plan)
-            for line in set_aside_dropped_stores(self.plan):
-                logger.info(line)
+            for stores in self.plan.stores_by_sweep:
+                set_aside_dropped_stores(stores)
         self._resources.close()
         if success:
             logger.info(f"Done. Open {self.plan.report.path}")

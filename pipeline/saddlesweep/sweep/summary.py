@@ -13,7 +13,10 @@ def summary(plan: Plan) -> str:
         left = sum(tile.size for tile in tiles if tile.request.method.name == request.method.name)
         unit = "simulation" if request.method.size else "point"
         lines.append(f"  {store.label}: {_count(left, unit)} to do, {request.size - left:,} done")
-        disk += store.row_bytes * (left + request.size * (store.label in missing))
+        if store.label in missing:
+            disk += store.row_bytes * (left + request.size)
+            if store.path.exists():
+                lines.append(f"    because {'; '.join(plan.reasons[store.label])}")
     if tiles := list(plan.tiles.values()):
         hours = sum(tile.seconds for tile in tiles) / 3600
         time = f"{hours:,.1f}" if hours >= 1 else f"{max(hours, 0.001):.3f}"
@@ -26,7 +29,7 @@ def summary(plan: Plan) -> str:
 
 
 def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _bytes(size: float) -> str:

@@ -1,10 +1,9 @@
 """What a run removes from the results. Only the holder of their lock may call these."""
 
-from collections.abc import Iterator
-
 from saddlesweep import atomic
+from saddlesweep.datasets.stores import attributes, record, write_absent_zeros
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.storage.store import our_attributes, set_aside
+from saddlesweep.sweep.storage.earlier import EARLIER
 from saddlesweep.sweep.storage.tiles import SUFFIX
 from saddlesweep.sweep.storage.tiling import TILES
 
@@ -30,10 +29,10 @@ def prune_theory_tiles(plan: Plan) -> None:
             path.unlink()
 
 
-def set_aside_dropped_stores(plan: Plan) -> Iterator[str]:
-    """A method that has left a sweep must not pass for a part of it. Yields what was done."""
-    for sweep in plan.study.sweeps:
-        dropped = {m.name for m in sweep.model.methods} - {r.method.name for r in sweep.requests}
-        for path in (plan.study.results / sweep.name / f"{name}.zarr" for name in sorted(dropped)):
-            if our_attributes(path) is not None:
-                yield f"{path} is no longer in the study, and has moved to {set_aside(path)}"
+def mend_released_stores(plan: Plan) -> None:
+    """Make every store of version 0.1.0 safe for zarr-python 2, also outside this study."""
+    for folder in ("*", "*/analysis", f"*/{EARLIER}", f"*/analysis/{EARLIER}"):
+        for store in plan.study.results.glob(f"{folder}/*.zarr"):
+            attrs = attributes(store)
+            if "format_version" in attrs and "versions" in attrs and not record(attrs):
+                write_absent_zeros(store)

@@ -28,9 +28,11 @@ class Report:
             return False
         with self.path.open("rb") as file:
             head = file.read(1000)
-        if _MARK not in head:
+            file.seek(max(self.path.stat().st_size - 100, 0))
+            is_whole = file.read().rstrip().endswith(b"</html>")
+        if _MARK not in head and not self._page.encode().startswith(head):
             raise in_the_way(self.path)
-        return _MARK + self.key.encode() in head
+        return is_whole and _MARK + self.key.encode() in head
 
     def write(self, failures: list[str]) -> None:
         import jinja2

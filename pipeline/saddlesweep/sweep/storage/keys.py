@@ -27,8 +27,19 @@ def digest(*parts: Any) -> str:
 
 def science_key(request: Request) -> str:
     """All that a row's numbers depend on, besides the row."""
-    method = request.method
-    return digest(method.kernel, kernel_key(request), request.settings, repr(method.arguments))
+    return digest(key_parts(request), repr(request.method.arguments))
+
+
+def key_parts(request: Request) -> dict[str, Any]:
+    """The parts of the science key, which stores record so that a plan can say what changed."""
+    # A function of the user's, such as a loss, has a key other than its name.
+    keyed = [each for each in request.method.arguments.values() if hasattr(each, "key")]
+    own = [each.key for each in keyed if each.key != each.name]
+    return {
+        "settings": request.settings,
+        "user_code": digest(own) if own else "",
+        "saddlesweep": digest(request.method.kernel, kernel_key(request)),
+    }
 
 
 def kernel_key(request: Request) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from saddlesweep import atomic
+from saddlesweep.datasets.stores import read_json
 from saddlesweep.errors import SaddlesweepError
 
 # In the working directory, where an executor's jobs find it without the config.
@@ -54,9 +55,7 @@ class RunFolder:
             draft.write_text(json.dumps(self._state))
 
     def state(self) -> dict[str, Any]:
-        with suppress(FileNotFoundError):
-            return json.loads((self.path / _STATE).read_bytes())
-        return {}
+        return read_json(self.path / _STATE)
 
     def remove(self) -> None:
         # By their unique name: a job's number could by now be another's, on another cluster.

@@ -6,6 +6,7 @@ The file is a zip with one member a column, each an .npy compressed by Zstandard
 import io
 import time
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ SUFFIX = ".tile"
 ROW = "row."
 _RESTING_BYTES = 4e8
 _CODEC = Zstd(level=1)
+# What zipfile raises, depending on which bytes are wrong.
+_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error)
 
 
 class DamagedTileError(SaddlesweepError):
@@ -94,9 +97,13 @@ def write_columns(path: Path, columns: Table) -> None:
             archive.writestr(name, _CODEC.encode(buffer.getbuffer()))
 
 
-def is_complete(path: Path) -> bool:
-    """Quick: a zip's directory comes last, so a file that was cut short has none."""
-    return zipfile.is_zipfile(path)
+def is_sound(path: Path, names: Iterable[str]) -> bool:
+    """Whether the tile exists and has these columns, and every checksum in it is right."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return set(names) <= set(archive.namelist()) and archive.testzip() is None
+    except _DAMAGE:
+        return False
 
 
 def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]]:
@@ -104,5 +111,10 @@ def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]
         with zipfile.ZipFile(path) as archive:
             for name in names:
                 yield name, np.load(io.BytesIO(_CODEC.decode(archive.read(name))))
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise DamagedTileError(f"{path} is damaged ({error})") from None
+    except _DAMAGE as error:
+        raise DamagedTileError(f"{path} is damaged ({error}). Run again to mend it.") from None
+
+
+def column_names(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        return [name for name in archive.namelist() if not name.startswith(ROW)]

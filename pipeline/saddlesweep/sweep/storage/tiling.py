@@ -7,19 +7,22 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 
 from saddlesweep.compute.dataset import layout
 from saddlesweep.compute.request import Block, Request
-from saddlesweep.errors import SaddlesweepError
+from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.numerics.arrays import Array, Table, groups, slices, take
 from saddlesweep.sweep.execution.isolation import FAILED
+from saddlesweep.sweep.storage.earlier import equal
 from saddlesweep.sweep.storage.keys import digest, kernel_key, science_key
 from saddlesweep.sweep.storage.tiles import (
     ROW,
     SUFFIX,
     DamagedTileError,
     Tile,
-    is_complete,
+    column_names,
+    is_sound,
     read_columns,
 )
 
@@ -46,27 +49,21 @@ class Tiling:
         path, code = self.folder / (name + SUFFIX), kernel_key(request)
         return Tile(self._label, path, self._scratch, request, rows, code, seconds)
 
-    def _read(self, path: Path) -> Iterator[tuple[str, Array]]:
-        try:
-            yield from read_columns(path, self._names)
-        except DamagedTileError as error:
-            path.unlink()
-            raise SaddlesweepError(f"{error}. It is removed: run again to recompute it.") from None
-
     def _gather(self, request: Request, folder: Path) -> Table:
         """The request's rows from the tiles in `folder`: NaN or 0 where none has them."""
         columns: Table = {}
         absent = np.ones(request.size, dtype=bool)
         for variable in request.method.variables:
-            leading = layout(request, variable)[1][: bool(variable.along)]
+            shape = layout(request, variable)[1]
+            leading = shape[: len(shape) - len(request.shape)]
             blank = np.nan if np.issubdtype(variable.dtype, np.floating) else 0
             columns[variable.name] = np.full((*leading, request.size), blank, variable.dtype)
             if variable.flags and "failed" in variable.flags.__members__:
-                for _, _, places in _stored(request, self._scratch / FAILED):
+                for _, _, places in _stored(request, self._scratch / FAILED, []):
                     columns[variable.name][..., places] = variable.flags["failed"]
-        for path, members, places in _stored(request, folder):
+        for path, members, places in _stored(request, folder, self._names):
             absent[places] = False
-            for name, column in self._read(path):
+            for name, column in read_columns(path, self._names):
                 columns[name][..., places] = column[..., members]
         self.rows_absent += int(absent.sum())
         return columns
@@ -90,19 +87,26 @@ class BoxTiling(Tiling):
         boxes = []
         for block in itertools.product(*map(slices, self.request.shape, self.chunks)):
             part = self.request.within(block)
-            # Flat, because a number and a list of that one number give the same rows.
-            name = digest({name: values.ravel() for name, values in part.axes.items()})
-            boxes.append((block, self._tile(name, part, None, part.size * self._row_seconds)))
+            seconds = part.size * self._row_seconds
+            boxes.append((block, self._tile(_box_name(part), part, None, seconds)))
         return boxes
 
     def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
-        return [tile for _, tile in self.boxes if force or not is_complete(tile.path)]
+        return [tile for _, tile in self.boxes if force or not is_sound(tile.path, self._names)]
+
+    def could_rebuild(self, store: xr.Dataset, request: Request, folder: Path) -> bool:
+        """Whether `folder` has the tiles of an old store, which lies on the grid of `request`."""
+        chunks = store[self._names[0]].encoding["preferred_chunks"]
+        sizes = [chunks[dim] for dim in request.dims]
+        blocks = itertools.product(*map(slices, request.shape, sizes))
+        names = (_box_name(request.within(block)) + SUFFIX for block in blocks)
+        return all(is_sound(folder / name, self._names) for name in names)
 
     def pieces(self) -> Iterator[tuple[str, Block, Array]]:
         """Each variable in each box, in the box's shape."""
         for block, tile in self.boxes:
-            columns: Iterable[tuple[str, Array]] = self._read(tile.path)
-            if not is_complete(tile.path):
+            columns: Iterable[tuple[str, Array]] = read_columns(tile.path, self._names)
+            if not is_sound(tile.path, self._names):
                 columns = self._gather(tile.request, self._scratch).items()
             for name, column in columns:
                 yield name, block, column.reshape((*column.shape[:-1], *tile.request.shape))
@@ -127,7 +131,7 @@ class RowTiling(Tiling):
     def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
         absent = np.ones(self.request.size, dtype=bool)
         if not force:
-            for _, _, places in _stored(self.request, self.folder):
+            for _, _, places in _stored(self.request, self.folder, self._names):
                 absent[places] = False
         if not absent.any():
             return []
@@ -156,12 +160,34 @@ class RowTiling(Tiling):
     def columns(self) -> Table:
         return self._gather(self.request, self.folder)
 
+    def could_rebuild(self, store: xr.Dataset, request: Request, folder: Path) -> bool:
+        """Whether the tiles in `folder` have each number of an old store, on `request`'s grid."""
+        codes = flag_codes(store.status)
+        is_blank = np.isin(store.status.values.ravel(), [codes["not_computed"], codes["failed"]])
+        is_kept = np.zeros(request.size, dtype=bool)
+        stored: Table = {}
+        for path, members, places in _stored(request, folder, []):
+            is_kept[places] = True
+            for name, column in read_columns(path, store.keys() & column_names(path)):
+                if name not in stored:
+                    stored[name] = store[name].values.reshape(-1, request.size)
+                kept = column[..., members].reshape(-1, members.size)
+                is_kept[places] &= equal(kept, stored[name][:, places]).all(axis=0)
+        return bool((is_kept | is_blank).all())
+
+
+def _box_name(box: Request) -> str:
+    # Flat, because a number and a list of that one number give the same rows.
+    return digest({name: values.ravel() for name, values in box.axes.items()})
+
 
 def _tile_seconds(wanted: float, total: float) -> float:
     return max(wanted, min(total / _MAX_TILES, _MAX_SECONDS))
 
 
-def _stored(request: Request, folder: Path) -> Iterator[tuple[Path, Array, Array]]:
+def _stored(
+    request: Request, folder: Path, variables: list[str]
+) -> Iterator[tuple[Path, Array, Array]]:
     """Each sound tile with rows on the request's grid: its path, those rows and their places."""
     names = [ROW + name for name in (*request.axes, *request.followers)]
     # The newest last, so that the rows of a forced run replace those of older tiles.
@@ -171,5 +197,5 @@ def _stored(request: Request, folder: Path) -> Iterator[tuple[Path, Array, Array
         except DamagedTileError:
             continue
         members, places = request.locate(rows)
-        if members.size:
+        if members.size and is_sound(path, variables):
             yield path, members, places
