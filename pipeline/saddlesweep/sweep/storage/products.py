@@ -105,7 +105,7 @@ class Products:
             path.rename(path.with_name(name))
 
     def _manifest(self) -> dict[str, Any]:
-        found = {"sums": {}, "sizes": {}} | read_json(self.folder / _MANIFEST)
+        found: dict[str, Any] = {"sums": {}, "sizes": {}} | read_json(self.folder / _MANIFEST)
         if "key" in found and all(isinstance(found.get(n), kind) for n, kind in _SHAPE.items()):
             return found | {"is_readable": True}
         return {"key": None, "files": [], "sums": {}, "sizes": {}, "is_readable": False}

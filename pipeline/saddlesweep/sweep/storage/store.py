@@ -139,7 +139,7 @@ class Store:
         elif damage(self.path):
             why = "it is damaged, and may hold what the tiles lack"
         elif not record(attributes(self.path)):
-            why = "an earlier saddlesweep made it"
+            why = "an earlier saddlesweep made the store"
         elif self.code_changes() or not self._can_be_rebuilt(has_gaps):
             same_numbers = is_repeated_in(self.path, draft, self._old_key() == INCOMPLETE)
             if not same_numbers:

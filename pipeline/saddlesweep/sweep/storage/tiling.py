@@ -168,7 +168,7 @@ class RowTiling(Tiling):
         stored: Table = {}
         for path, members, places in _stored(request, folder, []):
             is_kept[places] = True
-            for name, column in read_columns(path, store.keys() & column_names(path)):
+            for name, column in read_columns(path, filter(store.__contains__, column_names(path))):
                 if name not in stored:
                     stored[name] = store[name].values.reshape(-1, request.size)
                 kept = column[..., members].reshape(-1, members.size)
