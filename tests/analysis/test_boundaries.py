@@ -5,8 +5,8 @@ import xarray as xr
 from scipy import optimize
 
 from saddlesweep import InputError, Loss, analysis, bilinear, linear_gan
-from saddlesweep.analysis import narrowing
-from support import names
+from saddlesweep.analysis import lines
+from support import log_uniform, names
 
 
 def edge(alpha, r, eta):
@@ -99,16 +99,80 @@ def test_a_dataset_that_lacks_something_is_told_what(function, dataset, missing)
 
 @pytest.mark.parametrize("misleading", [lambda x: np.exp(-300 * x), lambda x: np.sin(1e4 * x) ** 2])
 def test_the_margin_saves_steps_and_cannot_move_a_boundary(misleading, monkeypatch):
-    grid = {"alpha": {"log": [6, 1000], "num": 15}, "r": {"linear": [0.5, 2.5], "num": 12}}
-    theory, solved, margin = linear_gan.theory(**grid, lam=2), [], narrowing._margin
+    grid = {"alpha": {"log": [6, 1000], "num": 50}, "r": {"linear": [0.5, 2.5], "num": 50}}
+    theory, solved, margin = linear_gan.theory(**grid, lam=2), [], lines._margin
 
-    def counting(rows, result):
+    def counting(solver, rows, result):
         solved.append(rows["r"].size)
-        return margin(rows, result)
+        return margin(solver, rows, result)
 
-    monkeypatch.setattr(narrowing, "_margin", counting)
+    monkeypatch.setattr(lines, "_margin", counting)
     found = analysis.phase_boundaries(theory)
-    # Bisection takes 27 or more.
-    assert sum(solved) < 16 * found.sizes["point"]
-    monkeypatch.setattr(narrowing, "_margin", lambda rows, result: misleading(rows["r"]))
+    # The first call reads the stored grid. Bisection takes 25 steps or more.
+    assert sum(solved[1:]) < 8 * found.sizes["point"]
+    monkeypatch.setattr(lines, "_margin", lambda solver, rows, result: misleading(rows["r"]))
     xr.testing.assert_allclose(analysis.phase_boundaries(theory), found, atol=2e-9, rtol=0)
+
+
+@pytest.mark.parametrize("scale", [1e-5, 1, 1e4])
+@pytest.mark.parametrize("lam", [[0, 1e12], [1e-12, 1e-3, 1e12]])
+def test_a_boundary_is_as_precise_at_any_scale(scale, lam):
+    point = {"alpha": 10 * max(scale, 1), "r": 0.5, "eta": scale if scale < 1 else scale**0.5}
+    at = linear_gan.theory(**point)
+    found = analysis.phase_boundaries(linear_gan.theory(**point, lam=lam))
+    np.testing.assert_allclose(found.lam, [at.edge, at.outlier], rtol=1e-9)
+
+
+@pytest.mark.parametrize("lam_gen", [1e-8, 1, 1e10])
+@pytest.mark.parametrize("q_max", [[1e-12, 1e12], [1e-12, np.inf]])
+def test_a_bound_is_located_at_any_scale_and_on_the_way_to_infinity(lam_gen, q_max):
+    point = {"alpha": 10, "r": 0.5, "lam": 15, "lam_gen": lam_gen}
+    found = analysis.phase_boundaries(linear_gan.theory(**point, q_max=q_max))
+    assert found.q_max.item() == pytest.approx(linear_gan.theory(**point).q.item(), 1e-9, abs=0)
+
+
+def test_a_change_at_infinity_itself_is_no_boundary():
+    theory = linear_gan.theory(alpha=10, r=0.5, lam=1, q_max=[1, np.inf])
+    assert list(names(theory.phase)) == ["marginal", "unbounded"]
+    assert analysis.phase_boundaries(theory).sizes["point"] == 0
+
+
+@pytest.mark.parametrize("count", [2, 7, 60])
+@pytest.mark.parametrize("depth", [1e-1, 1e-7])
+def test_a_phase_between_two_points_of_one_other_phase_is_found(count, depth):
+    # For r > 1 the edge of the bulk rises with α, and falls again.
+    peak = optimize.minimize_scalar(lambda alpha: -edge(alpha, 3, 1), bounds=(0.1, 100))
+    lam = -peak.fun - depth
+    theory = linear_gan.theory(alpha={"log": [0.01, 1000], "num": count}, r=3, lam=lam)
+    found = analysis.phase_boundaries(theory)
+    ends = found.alpha[
+        (names(found.phase_below) == "unbounded") | (names(found.phase_above) == "unbounded")
+    ]
+    assert ends.size == 2
+    assert ends[0] < peak.x < ends[1]
+    np.testing.assert_allclose([edge(alpha, 3, 1) for alpha in ends.values], lam, rtol=1e-9)
+
+
+def test_a_coarse_grid_gives_every_change_that_a_fine_scan_sees():
+    rng = np.random.default_rng(0)
+    for along, ends in [("alpha", [0.01, 1e4]), ("r", [0.01, 100]), ("eta", [0.01, 100])] * 3:
+        grid = {name: log_uniform(rng, 0.1, 30, 2) for name in ("alpha", "r", "eta", "lam")}
+        grid["q_max"] = [rng.uniform(0.1, 2), np.inf]
+        coarse = linear_gan.theory(**grid | {along: ends})
+        fine = linear_gan.theory(**grid | {along: {"log": ends, "num": 1500}}).phase
+        found = analysis.phase_boundaries(coarse, plane=(along,))
+        changes = (fine.diff(along) != 0).to_series()
+        for point in changes[changes].index:
+            at = dict(zip(changes.index.names, point, strict=True))
+            near = [np.isclose(found[n], at[n], rtol=0.01 * (n == along), atol=0) for n in at]
+            assert np.all(near, axis=0).any(), at
+
+
+def test_an_axis_may_run_backwards():
+    grid = {"alpha": {"log": [6, 1000], "num": 15}, "r": {"linear": [0.5, 2.5], "num": 12}}
+    theory = linear_gan.theory(**grid, lam=2)
+    found, backwards = map(
+        analysis.phase_boundaries, (theory, theory.isel(r=slice(None, None, -1)))
+    )
+    np.testing.assert_allclose(np.sort(backwards.r), np.sort(found.r), rtol=2e-9)
+    assert backwards.curve.max() == found.curve.max() == 1

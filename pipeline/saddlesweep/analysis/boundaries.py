@@ -1,4 +1,4 @@
-"""Phase boundaries, between neighbouring grid points whose phases differ."""
+"""Phase boundaries: where the phase changes on the lines of a grid, joined into curves."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,47 +8,75 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.narrowing import narrow, rows_within
+from saddlesweep.analysis.lines import Reader, Span, finer, lines_along, survey
+from saddlesweep.analysis.narrowing import find_brackets, narrow, rows_within
 from saddlesweep.analysis.solver import Solver
-from saddlesweep.datasets.flags import unknown_phases
-from saddlesweep.datasets.grids import parameters, require
+from saddlesweep.datasets.grids import require
 from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table, join, take
 
+# A shorter axis is filled up to about this many values, lest a phase hide between two of its own.
+_LEAST_VALUES, _LEAST_VALUES_IF_SLOW = 48, 12
+_MAX_ADDED_POINTS = 2**20
+_SOLVES_TO_NARROW = 15  # a bracket, roughly
+
 
 def phase_boundaries(
-    theory: xr.Dataset, plane: tuple[str, ...] | None = None, loss: Any = None
+    theory: xr.Dataset, plane: tuple[str, ...] | None = None, model: Any = None, **settings: Any
 ) -> xr.Dataset:
-    """Where the phase changes within `plane`, (alpha, r) by default, to 1e-8.
+    """Where the phase changes on the lines of a grid, to 1e-9 of the parameter's value or better.
 
-    Returns points along the dimension `point`, with all their parameters. Each lies on a line of
-    the grid, and was sought `along` one parameter, from `phase_below` to `phase_above`. Points with
-    one `curve` number follow each other along one boundary. A phase that lies between two grid
-    points of one other phase is not seen. `loss` is needed only for a loss of your own.
+    Args:
+        theory: A model's theory, from Python or from a store.
+        plane: The parameters to vary. By default the model's usual two, or else the longest axes.
+        model: The model, if it is one of your own.
+        **settings: Those of the model's settings that a Dataset cannot hold, such as a function.
+
+    Returns:
+        Points along the dimension `point`, with all their parameters. Each lies on a line of the
+        grid, and was sought `along` one parameter, from `phase_below` to `phase_above`. Points with
+        one `curve` number follow each other along one boundary.
+
+    Example:
+        >>> from saddlesweep import analysis, bilinear
+        >>> game = {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "beta_min": 2}
+        >>> found = analysis.phase_boundaries(bilinear.theory(**game, beta_max=[0.1, 20]))
+        >>> analysis.flag_names(found.phase_above).values, found.beta_max.values.round(4)
+        (array(['kink'], dtype=object), array([0.801]))
     """
     require(theory, "phase_boundaries", "phase", swept=plane or ())
-    if not sought_along(theory, plane):
+    solver = Solver.of(theory, **settings)
+    if not sought_along(theory, solver, plane):
         raise InputError("phase_boundaries needs a swept parameter; the Dataset has none")
-    return locate_boundaries(theory, Solver.of(theory, loss), plane)
+    return locate_boundaries(theory, solver, plane)
 
 
-def sought_along(theory: xr.Dataset, plane: tuple[str, ...] | None = None) -> list[str]:
-    preferred = ("alpha", "r") if "alpha" in theory.coords else tuple(parameters(theory)[:2])
-    return [n for n in plane or choose_plane(theory, preferred) if theory.sizes.get(n, 0) > 1]
+def sought_along(
+    theory: xr.Dataset, solver: Solver, plane: tuple[str, ...] | None = None
+) -> list[str]:
+    """The swept parameters of `plane`, or of the model's usual one."""
+    model = solver.request.model
+    names = [parameter.name for parameter in model.parameters]
+    swept = [name for name in names if theory.sizes.get(name, 0) > 1]
+    if not plane and len(swept) > 1:
+        plane = choose_plane(theory, model.plane or tuple(sorted(names)[:2]))
+    return [name for name in plane or () if name in swept] or swept[:2]
 
 
 def locate_boundaries(
     theory: xr.Dataset, solver: Solver, plane: tuple[str, ...] | None = None
 ) -> xr.Dataset:
-    along, dims = sought_along(theory, plane), solver.request.dims
-    phase, unknown = theory.phase.transpose(*dims).values, unknown_phases(theory.phase)
-    parts = [_brackets(phase, dims, name, solver, unknown) for name in along]
-    brackets = join(parts)
-    found = solver.in_chunks(partial(narrow, unknown=unknown), brackets, solves=15)
+    """As `phase_boundaries`, with the solver of the theory's grid."""
+    along, dims = sought_along(theory, solver, plane), solver.request.dims
+    reader = Reader.of(theory)
+    stored = reader.stored(solver, theory)
+    brackets = join([_brackets(solver, reader, name, stored) for name in along])
+    found = solver.in_chunks(partial(narrow, reader=reader), brackets, solves=_SOLVES_TO_NARROW)
+    found = _on_the_grid(solver, take(found, found["located"]))
 
     found = take(found, np.lexsort([found[name] for name in ("low", "axis", "place")]))
-    order, curve = _chain(found, phase.shape, [dims.index(name) for name in along])
+    order, curve = _chain(found, solver.request.shape, [dims.index(name) for name in along])
     found = take(found, order)
     rows = solver.request.with_followers(rows_within(solver, found, found["middle"]))
     data = {
@@ -67,34 +95,47 @@ def locate_boundaries(
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})
 
 
-def _brackets(
-    phase: Array, dims: tuple[str, ...], name: str, solver: Solver, unknown: list[int]
+def _brackets(solver: Solver, reader: Reader, name: str, stored: Table) -> Table:
+    lines, axis = lines_along(solver, name, stored), solver.request.axes[name]
+    least = _LEAST_VALUES_IF_SLOW if solver.request.is_slow() else _LEAST_VALUES
+    missing = min(least - axis.size, _MAX_ADDED_POINTS // lines["place"].size)
+    scan = finer(axis, Span.of(solver, name), missing)
+    search = partial(_brackets_on_scan, reader=reader, name=name, scan=scan)
+    if scan.size == axis.size:
+        return search(solver, lines)
+    return solver.in_chunks(search, lines, solves=scan.size - axis.size)
+
+
+def _brackets_on_scan(
+    solver: Solver, lines: Table, reader: Reader, name: str, scan: Array
 ) -> Table:
-    axis, values = dims.index(name), solver.request.axes[name]
-    lower = np.nonzero(np.diff(phase, axis=axis))
-    upper = (*lower[:axis], lower[axis] + 1, *lower[axis + 1 :])
-    ends = np.sort([values[lower[axis]], values[upper[axis]]], axis=0)
-    rising = values[lower[axis]] < values[upper[axis]]
-    table = {
-        "axis": np.full(rising.size, axis),
-        "place": np.ravel_multi_index(lower, phase.shape),
-        "low": ends[0],
-        "high": ends[1],
-        "below": np.where(rising, phase[lower], phase[upper]),
-        "above": np.where(rising, phase[upper], phase[lower]),
-    }
-    known = ~np.isin(table["below"], unknown) & ~np.isin(table["above"], unknown)
-    return take(table, known & np.isfinite(table["high"]))
+    return find_brackets(solver, reader, name, survey(solver, reader, name, lines, scan), scan)
+
+
+def _on_the_grid(solver: Solver, points: Table) -> Table:
+    """With each point's `middle`, the grid's point before it as its `place`, and how far `past`.
+
+    `past` rises with the index of the axis, whichever way its values run.
+    """
+    middle = (points["low"] + points["high"]) / 2
+    place, past = points["place"].copy(), np.empty_like(middle)
+    for axis in np.unique(points["axis"]):
+        values, own = solver.request.axes[solver.request.dims[axis]], points["axis"] == axis
+        order = np.argsort(values)
+        gap = np.searchsorted(values, points["low"][own], "right", order) - 1
+        index = np.minimum(order[gap], order[gap + 1])
+        place[own] += index * int(np.prod(solver.request.shape[axis + 1 :]))
+        past[own] = middle[own] * np.sign(order[gap + 1] - order[gap])
+    return points | {"middle": middle, "place": place, "past": past}
 
 
 def _chain(points: Table, shape: tuple[int, ...], axes: list[int]) -> tuple[Array, Array]:
-    """An order of the points, and their curves: two on a cell, between equal phases, are joined."""
+    """An order of the points, and their curves: those on one cell of the grid are joined."""
     count = points["place"].size
     neighbours: list[list[int]] = [[] for _ in range(count)]
-    for members in _cells(points, shape, axes):
-        if len(members) == 2:
-            neighbours[members[0]].append(members[1])
-            neighbours[members[1]].append(members[0])
+    for one, other in sorted({*_links(points, shape, axes)}):
+        neighbours[one].append(other)
+        neighbours[other].append(one)
     order, curve, seen = [], [], set()
     # Open curves from their ends first; what is left are loops.
     is_inner = np.array([len(each) == 2 for each in neighbours])
@@ -111,17 +152,31 @@ def _chain(points: Table, shape: tuple[int, ...], axes: list[int]) -> tuple[Arra
     return np.array(order, dtype=int), np.array(curve, dtype=np.int32)
 
 
-def _cells(points: Table, shape: tuple[int, ...], axes: list[int]) -> Iterator[list[int]]:
+def _links(points: Table, shape: tuple[int, ...], axes: list[int]) -> Iterator[tuple[int, int]]:
+    """The pairs of points between which a boundary of the same two phases crosses a cell."""
     if len(axes) != 2:
         return
+    strides = {axis: int(np.prod(shape[axis + 1 :])) for axis in axes}
     cells = defaultdict(list)
-    columns = (points[name].tolist() for name in ("place", "axis", "below", "above"))
-    for point, (place, axis, *phases) in enumerate(zip(*columns, strict=True)):
+    columns = (points[name].tolist() for name in ("place", "axis", "past", "below", "above"))
+    for point, (place, axis, past, *phases) in enumerate(zip(*columns, strict=True)):
         across = axes[axes[0] == axis]
-        stride = int(np.prod(shape[across + 1 :]))
-        row = place // stride % shape[across]
-        # A cell goes by its lowest corner. An edge lies on the cell before it and on the one after.
-        for corner, exists in [(place, row < shape[across] - 1), (place - stride, row > 0)]:
+        row = place // strides[across] % shape[across]
+        # A cell goes by its lowest corner, and its sides are numbered 0 to 3 on a walk around it.
+        # A point lies on the near side of one cell, and on the far side of the cell before.
+        near, far = (0, 2) if axis == axes[0] else (3, 1)
+        for corner, side, exists in [
+            (place, near, row < shape[across] - 1),
+            (place - strides[across], far, row > 0),
+        ]:
             if exists:
-                cells[corner, frozenset(phases)].append(point)
-    yield from cells.values()
+                cells[corner, frozenset(phases)].append((side, past if side < 2 else -past, point))
+    for members in cells.values():
+        walk = sorted(members)
+        pairs = list(zip(walk, walk[1:] + walk[:1], strict=True))
+        if len(walk) == 4:
+            # Of the two ways to pair them, a thin phase takes the one that crosses the cell.
+            ways = [way for way in (pairs[::2], pairs[1::2]) if all(a[0] != b[0] for a, b in way)]
+            pairs = ways[0] if len(ways) == 1 else []
+        if len(walk) in (2, 4):
+            yield from ((min(a[2], b[2]), max(a[2], b[2])) for a, b in pairs)

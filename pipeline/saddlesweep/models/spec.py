@@ -90,6 +90,9 @@ class Model:
     settings: Settings
     parameters: tuple[Parameter, ...]
     methods: tuple[Method, ...]
+    plane: tuple[str, ...] = ()  # the two parameters of its usual phase diagram
+    margin: Callable[..., Array] | None = None  # (rows, result): vanishes at most boundaries
+    analyses: Callable[..., Any] | None = None  # (results, solver): yields (name, Dataset) pairs
 
     def method(self, name: str) -> Method | None:
         return next((method for method in self.methods if method.name == name), None)

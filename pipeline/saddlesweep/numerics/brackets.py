@@ -11,6 +11,44 @@ _MAX_ITERATIONS = 200
 _NEWTON_ITERATIONS, _NEWTON_TOL = 300, 1e-14
 
 
+def split(low: Array, high: Array, share: Array | float = 0.5) -> Array:
+    """The point at `share` of each bracket: on a log scale if it spans over a factor of 4.
+
+    A bracket with one infinite end gives that end, and one with two gives 0.
+    """
+    with np.errstate(all="ignore"):
+        ratio = high / low
+        is_wide = np.isfinite(ratio) & (ratio > 0) & ((ratio > 4) | (ratio < 1 / 4))
+        point = np.where(is_wide, low * ratio**share, (1 - share) * low + share * high)
+    return np.where(np.isnan(point), 0, point)
+
+
+def bisect(
+    is_before: Callable[[Array], Array], low: Array, high: Array, halvings: int, log: bool = False
+) -> Array:
+    """Where `is_before` turns from true to false in each bracket.
+
+    Args:
+        is_before: For an array of points, whether each lies before the point that is sought.
+        low: The lower ends.
+        high: The upper ends.
+        halvings: How often to halve each bracket.
+        log: Halve on a log scale, which needs positive ends.
+
+    Returns:
+        The last point at which `is_before` was true, or `low` if there was none.
+
+    Example:
+        >>> bisect(lambda x: x * x < 2, np.zeros(1), np.full(1, 2), 30).round(6)
+        array([1.414214])
+    """
+    for _ in range(halvings):
+        middle = np.sqrt(low * high) if log else (low + high) / 2
+        before = is_before(middle)
+        low, high = np.where(before, middle, low), np.where(before, high, middle)
+    return low
+
+
 def false_position(
     function: Callable[[Array, Array], Array], ends: Array, values: Array, tol: float
 ) -> tuple[Array, Array]:

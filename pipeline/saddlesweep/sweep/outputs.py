@@ -36,7 +36,8 @@ class Outputs:
     @classmethod
     def of(cls, stores: list[Store], formats: tuple[str, ...] = ()) -> "Outputs":
         model, folder = stores[0].request.model.name, stores[0].path.parent
-        analysed = digest([store.key for store in stores], code_key("saddlesweep.analysis.derived"))
+        analysing = code_key("saddlesweep.analysis.derived", f"saddlesweep.models.{model}")
+        analysed = digest([store.key for store in stores], analysing)
         drawing = code_key(
             "saddlesweep.plots.every",
             "saddlesweep.plots.parts.files",

@@ -12,6 +12,7 @@ from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan import costs, variables
 from saddlesweep.models.linear_gan.draws import sample_counts
 from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
+from saddlesweep.models.linear_gan.margin import margin
 from saddlesweep.models.linear_gan.options import (
     DataTrainOptions,
     ExactOptions,
@@ -195,6 +196,13 @@ def _configure_training(loss: Loss, method: Method, options: TrainOptions) -> Me
     return replace(method, arguments=arguments)
 
 
+def _analyses(results: Any, solver: Any) -> Any:
+    # Imported late, so that workers do not wait for xarray.
+    from saddlesweep.models.linear_gan.ratio import analyses
+
+    return analyses(results, solver)
+
+
 def declare(settings: ModelSettings) -> Model:
     loss = settings.loss
     return Model(
@@ -203,4 +211,7 @@ def declare(settings: ModelSettings) -> Model:
         settings,
         PARAMETERS + _loss_parameters(loss),
         (_theory(loss), _exact(loss), _train(loss)),
+        plane=("alpha", "r"),
+        margin=margin,
+        analyses=_analyses,
     )

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.brackets import bisect
 from saddlesweep.numerics.orthants import orthant_moments
 
-_ANGLE_HALVINGS = 52
+_ANGLE_HALVINGS = 51
 _MOMENTS_MATCH = 1e-5
 
 
@@ -22,11 +23,13 @@ def from_relu_moments(x: Array) -> Array:
     moments = second_moments(x)
     deviations = np.sqrt(2 * np.diag(moments))
     scales = np.outer(deviations, deviations)
-    angle = np.zeros_like(moments)
-    for bit in range(1, _ANGLE_HALVINGS):
-        wider = angle + np.pi / 2**bit
-        kernel = (np.sin(wider) + (np.pi - wider) * np.cos(wider)) / (2 * np.pi)
-        angle = np.where(scales * kernel >= moments, wider, angle)
+
+    def is_too_narrow(angle: Array) -> Array:
+        kernel = (np.sin(angle) + (np.pi - angle) * np.cos(angle)) / (2 * np.pi)
+        return scales * kernel >= moments
+
+    ends = np.zeros_like(moments), np.full_like(moments, np.pi)
+    angle = bisect(is_too_narrow, *ends, _ANGLE_HALVINGS)
     return scales * np.cos(angle)
 
 

@@ -5,16 +5,17 @@ signal branch is the root just below β₁. The noise branch exists where β₂ 
 beyond the bulk: below the signal root if there is one, else above β₁. q_max plays no part.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra, top_eigenvalue
 from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.brackets import bisect
 
 OBSERVABLES = ("eps", "eps_norm", "norm2", "overlap", "q")
-_HALVINGS = 56
+_bisect = partial(bisect, halvings=56, log=True)
 
 
 def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
@@ -52,12 +53,3 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
         "top": top,
         "beta_2": beta[:, 1],
     }
-
-
-def _bisect(is_before: Callable[[Array], Array], low: Array, high: Array) -> Array:
-    """Where `is_before` turns false, sought on a log scale."""
-    for _ in range(_HALVINGS):
-        middle = np.sqrt(low * high)
-        before = is_before(middle)
-        low, high = np.where(before, middle, low), np.where(before, high, middle)
-    return low

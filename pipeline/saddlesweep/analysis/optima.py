@@ -1,0 +1,137 @@
+"""The best value of a theory's variable along one parameter."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep.analysis.lines import Reader, Span, finer, further_dims, lines_along
+from saddlesweep.analysis.minimising import minimise
+from saddlesweep.analysis.solver import Solver
+from saddlesweep.datasets.grids import clashes, require
+from saddlesweep.errors import InputError
+from saddlesweep.numerics.arrays import Table
+from saddlesweep.settings import unknown
+
+# The scan has no gap above one part in this many of the axis, on a log or on a linear scale.
+_STEPS, _STEPS_IF_SLOW = 128, 16
+_SOLVES_TO_REFINE = 100  # a line, roughly
+_FLAGS = {
+    "at_end": "whether {best} is an end of the axis, beyond which a better value may lie",
+    "tied": "whether other values of {along} do as well as {best}, which is the least of them",
+    "in_doubt": "whether the theory failed somewhere on the axis, where a better value may lie",
+}
+
+
+def optimum(
+    theory: xr.Dataset,
+    of: str,
+    along: str,
+    *,
+    maximum: bool = False,
+    model: Any = None,
+    **settings: Any,
+) -> xr.Dataset:
+    """The least (or greatest) value of a variable along one parameter, between the grid's points.
+
+    The search covers the range of the parameter's axis. It locates every change of phase, and every
+    edge of the points where the variable is NaN, and then searches each stretch between them. So it
+    finds a window that is far narrower than the grid's step.
+
+    Args:
+        theory: A model's theory, from Python or from a store.
+        of: The variable to optimise.
+        along: The parameter to vary. It needs two values or more.
+        maximum: Seek the greatest value instead of the least.
+        model: The model, if it is one of your own.
+        **settings: Those of the model's settings that a Dataset cannot hold, such as a function.
+
+    Returns:
+        A Dataset over the other axes. `<along>_best` is the best value of the parameter, and `of`
+        the variable there; both are NaN where the variable is NaN all along. `at_end` says that
+        the best is an end of the axis, `tied` that other values do as well, and `in_doubt` that
+        the theory failed on a part of the axis.
+
+    Example:
+        >>> from saddlesweep import analysis, bilinear
+        >>> game = {"w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "beta_min": 2, "beta_max": 2}
+        >>> theory = bilinear.theory(**game, w_xx=[-3, 0, 3])
+        >>> best = analysis.optimum(theory, "value", along="w_xx")
+        >>> best.w_xx_best.item(), best.at_end.item()
+        (-3.0, True)
+    """
+    require(theory, "optimum", of, swept=(along,))
+    return locate_optimum(theory, Solver.of(theory, **settings), of, along, maximum)
+
+
+def check_optimum(request: Any, of: str, along: str) -> None:
+    """Refuse a variable or a parameter that the theory's `request` cannot be searched for."""
+    numbers = [variable.name for variable in request.method.variables if not variable.flags]
+    if of not in numbers:
+        raise InputError(unknown("numeric variable of the theory", of, numbers), "of")
+    names = [parameter.name for parameter in request.model.parameters]
+    if along not in names:
+        raise InputError(unknown("parameter", along, names), "along")
+    if np.size(request.axes.get(along)) < 2:
+        raise InputError(f"the grid needs several values of {along}, as its own axis", "along")
+
+
+def locate_optimum(
+    theory: xr.Dataset, solver: Solver, of: str, along: str, maximum: bool = False
+) -> xr.Dataset:
+    """As `optimum`, with the solver of the theory's grid."""
+    check_optimum(solver.request, of, along)
+    further, sign = further_dims(solver.request.method, of), -1.0 if maximum else 1.0
+    picks = [
+        [labels.index(label) for label in np.atleast_1d(theory[dim]).tolist()]
+        for dim, labels in further.items()
+    ]
+    objective = partial(_signed, of, list(itertools.product(*picks)), sign)
+    found = least_along(solver, along, Reader.of(theory, objective), theory)
+
+    best = f"{along}_best"
+    # The variable without `along` has the result's dimensions and coordinates.
+    frame = theory[[of]].drop_vars([n for n, c in theory[of].coords.items() if along in c.dims])
+    renamed = clashes(frame, (best, *_FLAGS))
+    dims = [dim for dim in (*further, *solver.request.dims) if dim in frame.dims and dim != along]
+    shape = [frame.sizes[dim] for dim in dims]
+    goal = "greatest" if maximum else "least"
+    meaning = f"{theory[along].attrs['long_name']}, where {of} is {goal}"
+    symbol = theory[along].attrs["symbol"]
+    data = {
+        best: (found["x"], {"long_name": meaning, "symbol": f"{{{symbol}}}^*"}),
+        of: (sign * found["value"], theory[of].attrs),
+    }
+    for flag, text in _FLAGS.items():
+        data[flag] = found[flag], {"long_name": text.format(best=best, along=along)}
+    dims = [renamed.get(dim, dim) for dim in dims]
+    return xr.Dataset(
+        {name: (dims, values.reshape(shape), attrs) for name, (values, attrs) in data.items()},
+        frame.rename(renamed).coords,
+        theory.attrs | {"method": "optimum", "of": of, "along": along, "goal": goal},
+    )
+
+
+def least_along(solver: Solver, along: str, reader: Reader, theory: xr.Dataset | None) -> Table:
+    """Minimise each row of the reader's objective on each line of the solver's grid.
+
+    `theory` holds that grid's results, or is None if they are not stored. Returns `x`, `value` and
+    the flags of `optimum`, each with a row for each objective and the lines in C order.
+    """
+    request = solver.request
+    lines = lines_along(solver, along, {} if theory is None else reader.stored(solver, theory))
+    axis = request.axes[along]
+    if theory is None:
+        axis = np.sort(axis)[[0, -1]]
+    scan = finer(axis, Span.of(solver, along), _STEPS_IF_SLOW if request.is_slow() else _STEPS)
+    search = partial(minimise, reader=reader, name=along, scan=scan)
+    found = solver.in_chunks(search, lines, solves=scan.size - axis.size + _SOLVES_TO_REFINE)
+    order = np.argsort(found.pop("place"))
+    return {name: column[:, order] for name, column in found.items()}
+
+
+def _signed(name: str, indices: list[tuple[int, ...]], sign: float, result: Any) -> Any:
+    column = result[name]
+    return sign * np.array([column[index] for index in indices], dtype=float)

@@ -1,0 +1,172 @@
+"""The best ratio of fake to real data, and how fast the error falls."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saddlesweep.analysis.lines import Objective, Reader
+from saddlesweep.analysis.optima import least_along
+from saddlesweep.analysis.solver import Solver
+from saddlesweep.datasets.grids import clashes, require
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.errors import InputError
+from saddlesweep.models.linear_gan.phases import BRANCHES
+from saddlesweep.numerics.arrays import Array, Table
+
+READINGS = {
+    "paper": "the paper's curve: eps_norm on the noise branch",
+    "game": "eps of the game as defined, with no bound on the discriminator",
+    "bounded": "eps of the game with a finite q_max",
+}
+_MEANINGS = {
+    "r_best": "ratio with the least error; NaN where none in the range of r beats w = 0",
+    "error": "error at r_best",
+    "at_end": "whether r_best is an end of the r axis, beyond which a better r may lie",
+    "in_doubt": "whether the theory failed somewhere on the r axis, where a better r may lie",
+}
+# The workflow seeks the best ratio in a sweep with this many values of r.
+_MIN_RATIOS = 10
+# Where a point of the theory is slow, it does so at this many values of α.
+_FEW_ALPHAS = 16
+
+
+def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
+    """The r with the least error at each point of the other axes, for each of three `reading`s.
+
+    It is `analysis.optimum` along r, over the range of the Dataset's r axis.
+
+    Args:
+        theory: The linear GAN's theory, with two values of r or more.
+        q_max: That of the `bounded` reading: by default the Dataset's largest finite one, or 1.
+        loss: The loss, if it is one of your own.
+
+    Returns:
+        `r_best` to about 1e-7, its `error`, `at_end` and `in_doubt` along `reading`; `pca_error`;
+        and with several values of α, the error's `exponent`.
+
+    Example:
+        >>> from saddlesweep import analysis, linear_gan
+        >>> best = analysis.best_ratio(linear_gan.theory(alpha=1000, r=[0.1, 2.5]))
+        >>> best.r_best.values.round(3)
+        array([0.545, 1.09 , 0.918])
+    """
+    require(theory, "best_ratio", "eps", "alpha", "eta", "q_max", swept=("r",))
+    if q_max is not None and not 0 < q_max < np.inf:
+        raise InputError(f"must be positive and finite; found {q_max}", "q_max")
+    return _search(theory, Solver.of(theory, loss=loss), q_max)
+
+
+def analyses(
+    results: Mapping[str, xr.Dataset], solver: Solver | None
+) -> Iterator[tuple[str, xr.Dataset]]:
+    """What the workflow stores for this model, besides the analyses of every model."""
+    if solver is None or results["theory"].sizes.get("r", 0) < _MIN_RATIOS:
+        return
+    theory = results["theory"]
+    if solver.request.is_slow() and "alpha" in theory.dims:
+        theory = theory.isel(alpha=evenly_spaced(range(theory.sizes["alpha"]), _FEW_ALPHAS))
+    yield "best_ratio", _search(theory, solver)
+
+
+def learning_exponent(error: xr.DataArray) -> xr.DataArray:
+    """The local exponent −d log(error)/d log α of a learning curve, such as `theory.eps`.
+
+    Args:
+        error: Positive values along the dimension `alpha`.
+
+    Returns:
+        The exponent at each α, from its neighbours.
+
+    Example:
+        >>> from saddlesweep import analysis, linear_gan
+        >>> error = analysis.pca_error(linear_gan.theory(alpha=[1e5, 1e6], r=1))
+        >>> analysis.learning_exponent(error).values.round(3)
+        array([1., 1.])
+    """
+    if not isinstance(error, xr.DataArray) or error.sizes.get("alpha", 0) < 2:
+        raise InputError("learning_exponent needs a DataArray with several values of alpha")
+    logarithms = xr.ufuncs.log(error.where(error > 0)).assign_coords(log_alpha=np.log(error.alpha))
+    exponent = -logarithms.differentiate("log_alpha").drop_vars("log_alpha")
+    exponent.attrs = {"long_name": "local exponent, −d log(error)/d log α"}
+    return exponent.rename("exponent")
+
+
+def pca_error(dataset: xr.Dataset) -> xr.DataArray:
+    """eps of the real data's top principal component, scaled to the teacher's norm, at d = ∞.
+
+    Args:
+        dataset: Any Dataset of the linear GAN: only its α and η are read.
+
+    Returns:
+        The error at each α and η.
+
+    Example:
+        >>> from saddlesweep import analysis, linear_gan
+        >>> analysis.pca_error(linear_gan.theory(alpha=10, r=1)).values.round(4)
+        np.float64(0.1909)
+    """
+    require(dataset, "pca_error", "alpha", "eta")
+    alpha, eta = dataset.alpha, dataset.eta
+    error = 2 - 2 * np.sqrt(((alpha - eta**2) / (alpha + eta)).clip(min=0))
+    error.attrs = {"long_name": "eps of plain PCA on the real data"}
+    return error.rename("pca_error")
+
+
+def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> xr.Dataset:
+    finite = theory.q_max.values[np.isfinite(theory.q_max.values)]
+    bound = q_max or (finite.max() if finite.size else 1.0)
+    free = _least(theory, solver, np.inf, _paper_and_game)
+    bounded = _least(theory, solver, bound, _game)
+    found = {name: np.concatenate([free[name], bounded[name]]) for name in free}
+    learns = found["value"] < 1
+    columns = {
+        "r_best": np.where(learns, found["x"], np.nan),
+        "error": np.where(learns, found["value"], np.nan),
+        "at_end": learns & found["at_end"],
+        "in_doubt": found["in_doubt"],
+    }
+
+    dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
+    shape = (len(READINGS), *(theory.sizes[name] for name in dims))
+    renamed = clashes(theory, ("reading", *_MEANINGS, "exponent", "pca_error"))
+    theory, dims = theory.rename(renamed), [renamed.get(name, name) for name in dims]
+    coords: dict[Any, Any] = {
+        name: coordinate.variable
+        for name, coordinate in theory.coords.items()
+        if {*coordinate.dims} <= {*dims} and name not in ("r", "q_max", "branch")
+    }
+    readings = "; ".join(map(": ".join, READINGS.items()))
+    coords["reading"] = ("reading", list(READINGS), {"long_name": readings})
+    coords["q_max"] = ("reading", [np.inf, np.inf, bound], {"long_name": theory.q_max.long_name})
+    data = {
+        name: (("reading", *dims), columns[name].reshape(shape), {"long_name": meaning})
+        for name, meaning in _MEANINGS.items()
+    }
+    result = xr.Dataset(data, coords, theory.attrs | {"method": "best_ratio"})
+    # The paper's error has a zero, wherever the norm passes 1, and so no exponent.
+    if result.sizes.get("alpha", 0) > 1:
+        result["exponent"] = learning_exponent(result.error.where(result.reading != "paper"))
+    result["pca_error"] = pca_error(result)
+    return result
+
+
+def _least(theory: xr.Dataset, solver: Solver, q_max: float, objective: Objective) -> Table:
+    """The least errors along r at one q_max, starting from the stored grid if it has that one."""
+    # `theory` may hold only some of the solver's values.
+    axes = {name: theory[name].values for name in solver.request.axes}
+    request = replace(solver.request, axes=axes | {"q_max": np.array(q_max, dtype=float)})
+    stored = None
+    if q_max in axes["q_max"] and "branch_eps_norm" in theory and "noise" in theory.branch:
+        stored = theory.sel(q_max=q_max) if "q_max" in theory.dims else theory
+    return least_along(replace(solver, request=request), "r", Reader.of(theory, objective), stored)
+
+
+def _paper_and_game(result: Mapping[str, Array]) -> Array:
+    return np.array([result["branch_eps_norm"][BRANCHES.index("noise")], result["eps"]])
+
+
+def _game(result: Mapping[str, Array]) -> Array:
+    return result["eps"][None]
