@@ -22,7 +22,7 @@ _NO_GAP = "0.88"
 _MARKERS = "os^vD<>x"
 
 
-def draw(results: Results) -> Iterator[tuple[str, Figure]]:
+def draw(results: Results, boundaries: object = None) -> Iterator[tuple[str, Figure]]:
     theory = results["theory"]
     longest = swept(theory)
     if len(longest) < 2:
