@@ -79,3 +79,78 @@ def test_trials_that_gave_up_say_nothing_about_a_solution():
     gave_up = linear_gan.exact(alpha=[10, 100], r=1.5, d=1000, max_steps=10)
     assert gave_up.theory_eps.isnull().values.tolist() == [True, False]
     assert {*names(analysis.compare(gave_up).verdict)} == {"too_few_solved"}
+
+
+@pytest.fixture(scope="module")
+def critical():
+    """The transition is at λ = 18.40625."""
+    ridges = [10, 18.2, 18.40625, 18.60625]
+    return linear_gan.exact(alpha=30, r=1.5, lam=ridges, d=[250, 1000, 4000, 16000], trials=200)
+
+
+def test_sizes_that_cannot_decide_near_a_transition(critical):
+    for name in ("eps", "overlap", "norm2", "q", "value"):
+        assert "disagrees" not in names(analysis.compare(critical, name).verdict), name
+    overlap = critical.overlap.assign_attrs(lower_bound=0)
+    result = analysis.compare(critical.assign(overlap=overlap), "overlap").sel(lam=18.60625)
+    assert (names(result.verdict), result.limit) == ("undecided", 0)
+
+
+def test_a_wrong_theory_disagrees_near_a_transition_too(critical):
+    wrong = critical.assign(theory_overlap=critical.theory_overlap + 0.1)
+    assert {*names(analysis.compare(wrong, "overlap").verdict)} == {"disagrees"}
+
+
+def made_up(trials, theory=1.0, d=(100, 400, 1600), **attrs):
+    """`trials(d)` gives an array over (…, d, trial)."""
+    values = trials(np.array(d, dtype=float)[:, None])
+    dims = (*("copy", "time")[: values.ndim - 2], "d", "trial")
+    flags = {"flag_values": [0, 1], "flag_meanings": "not_computed solved"}
+    own = [dim for dim in dims if dim != "time"]
+    status = xr.ones_like(xr.DataArray(values, dims=dims).isel(time=0, missing_dims="ignore"), "i1")
+    return xr.Dataset(
+        {"x": (dims, values, attrs), "status": (own, status.values, flags), "theory_x": theory},
+        {"d": list(d), "trial": np.arange(values.shape[-1])},
+    )
+
+
+@pytest.mark.parametrize("trials", [2, 3, 8])
+def test_few_trials_raise_no_more_false_alarms_than_many(trials):
+    noise = np.random.default_rng(0).standard_normal((5000, 2, trials))
+    result = analysis.compare(made_up(lambda d: 1 + noise / d**0.5, d=(100, 1600)), "x")
+    assert (names(result.verdict) == "disagrees").sum() <= 2
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_verdicts_do_not_depend_on_the_unit(unit):
+    noise = np.random.default_rng(0).standard_normal((2, 3, 16))
+    theory = ("copy", unit * np.array([1, 1.2]))
+    result = analysis.compare(made_up(lambda d: unit * (1 + noise / d**0.5), theory), "x")
+    assert list(names(result.verdict)) == ["agrees", "disagrees"]
+
+
+def test_a_solvers_residue_is_not_taken_for_a_result():
+    noise = np.random.default_rng(0).uniform(1, 1.1, (2, 3, 16))
+    simulation = made_up(lambda d: noise * [[[1e-20]], [[1]]], ("copy", [0, 1.05]))
+    assert list(names(analysis.compare(simulation, "x").verdict)) == ["agrees", "agrees"]
+    assert names(analysis.compare(simulation.isel(copy=0), "x").verdict) == "undecided"
+
+
+def test_the_declared_exponent_and_a_further_dimension():
+    noise = 1e-3 * np.random.default_rng(0).standard_normal((1, 3, 3, 16))
+    course = np.array([1.0, 2.0, np.nan])
+    theory = ("time", [1, 2.1, 3])
+    simulation = made_up(lambda d: course[:, None, None] + 30 / d + noise, theory, bias_exponent=1)
+    result = analysis.compare(simulation, "x").isel(copy=0)
+    assert list(names(result.verdict)) == ["agrees", "disagrees", "only_theory_has_a_solution"]
+    np.testing.assert_allclose(result.limit, course, atol=1e-3)
+
+
+def test_the_truncation_error_of_new_and_released_stores():
+    simulation = made_up(lambda d: np.full((3, 4), 1e-4))
+    for meaning, expected in [("relative change", 1e-7), ("change, relative above 1", 1e-3)]:
+        simulation["truncation_error"] = 1e-3 * simulation.status
+        simulation.truncation_error.attrs = {"long_name": meaning}
+        np.testing.assert_allclose(analysis.total_error(simulation, "x"), expected)
+    simulation["x_truncation_error"] = 5e-6 * simulation.status
+    np.testing.assert_allclose(analysis.compare(simulation, "x").error, 5e-6)

@@ -131,6 +131,17 @@ def test_the_report_in_a_browser(folder):
             assert float(shown["eps"]) == pytest.approx(expected.eps.item(), rel=1e-5)
         assert (shown["alpha"], shown["r"]) == ("1000", "2.5")
 
+        def picture_and_menus():
+            menus = page.eval_on_selector_all("select", "all => all.map(menu => menu.value)")
+            return page.eval_on_selector("canvas", "canvas => canvas.toDataURL()"), menus
+
+        page.select_option("select[name=lam]", "10")
+        page.goto(folder.as_uri())
+        page.go_back()
+        picture, (eta, lam) = picture_and_menus()
+        page.select_option("select[name=eta]", eta)
+        assert picture_and_menus() == (picture, [eta, lam])
+
         assert page.locator("table.agreement tr").count() == 9
         assert page.locator("#bold").count() == 0
         assert '<b id="bold">' in page.inner_text("#config + pre")

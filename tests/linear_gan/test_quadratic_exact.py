@@ -138,8 +138,8 @@ def test_truncation_error_bounds_the_distance_to_the_whole_game():
         assert np.array_equal(ours["status"] == Status.unbounded, np.isnan(truth["eps"]))
         assert np.array_equal(solved, np.isfinite(truth["eps"]))
         for name in OBSERVABLES:
-            error = abs(ours[name] - truth[name]) / np.maximum(truth[name], 1)
-            assert (error <= ours["truncation_error"] + 1e-9)[solved].all()
+            bar = ours.get(f"{name}_truncation_error", ours["truncation_error"] * ours[name])
+            assert (abs(ours[name] - truth[name]) <= bar + 1e-9 * truth[name])[solved].all()
         depths += list(ours["depth"])
     assert np.mean(np.less(depths, d)) > 0.9
 

@@ -1,10 +1,11 @@
 import pytest
-from matplotlib.collections import QuadMesh
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex
 from matplotlib.container import ErrorbarContainer
 
-from saddlesweep import SaddlesweepError, linear_gan
-from saddlesweep.models.linear_gan.figures import draw
-from support import carry_out, plan_for
+from saddlesweep import SaddlesweepError, analysis, linear_gan
+from saddlesweep.models.linear_gan.figures import PHASES, draw
+from support import carry_out, names, plan_for
 
 PLANE = {"alpha": {"log": [1, 100], "num": 12}, "r": {"linear": [0.25, 3], "num": 12}}
 STUDY = "sweeps: {'a b': {model: linear_gan, grid: {alpha: [10, 100], r: [1, 1.5]}}}  # <b>bold</b>"
@@ -22,9 +23,10 @@ def test_panels_hold_their_own_theory_and_simulations():
 
     first, off_grid, last = panels = figures["phase_diagram"].axes
     assert [ax.get_title() for ax in panels] == [rf"$\lambda = {lam}$" for lam in (1, 5, 10)]
-    (mesh,) = last.findobj(QuadMesh)
-    assert (mesh.get_array() == theory.phase.sel(lam=10).transpose("r", "alpha").values).all()
-    assert not off_grid.findobj(QuadMesh)
+    (cells,) = last.findobj(PolyCollection)
+    phases = names(theory.phase.sel(lam=10).transpose("r", "alpha")).ravel()
+    assert [*map(to_hex, cells.get_facecolor())] == [PHASES[name].colour for name in phases]
+    assert not off_grid.findobj(PolyCollection)
     assert not last.lines
     assert {(*line.get_xydata()[0], line.get_color()) for line in first.lines} == {
         (3, 1.5, "#000000"),
@@ -35,7 +37,7 @@ def test_panels_hold_their_own_theory_and_simulations():
     (bars,) = figures["learning_curves"].axes[0].containers
     assert isinstance(bars, ErrorbarContainer)
     at = exact.sel(alpha=100, lam=1, d=10**4)
-    mean, sem = at.eps_mean.item(), at.eps_sem.item()
+    mean, sem = at.eps_mean.item(), analysis.total_error(at, "eps").item()
     assert bars.lines[2][0].get_segments()[0].tolist() == [[100, mean - sem], [100, mean + sem]]
 
 

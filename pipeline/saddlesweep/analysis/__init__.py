@@ -7,6 +7,7 @@ from saddlesweep.analysis.boundaries import phase_boundaries
 from saddlesweep.analysis.export import open_sweep, to_csv, to_netcdf
 from saddlesweep.analysis.optima import optimum
 from saddlesweep.datasets.flags import flag_names
+from saddlesweep.datasets.trials import total_error
 
 __all__ = [
     "best_ratio",
@@ -19,6 +20,7 @@ __all__ = [
     "phase_boundaries",
     "to_csv",
     "to_netcdf",
+    "total_error",
 ]
 
 

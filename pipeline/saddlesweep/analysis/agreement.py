@@ -5,13 +5,21 @@ from enum import IntEnum
 import numpy as np
 import xarray as xr
 
+from saddlesweep.analysis.extrapolation import Z_LIMIT, Fit, Sizes, extrapolate
 from saddlesweep.datasets.flags import flag_attrs, flag_codes, unknown_phases
 from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, require
-from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
+from saddlesweep.datasets.trials import error_meaning, on_its_branch, total_error, with_fresh_means
+from saddlesweep.numerics.arrays import Array
 
-Z_LIMIT = 4
-# Where every trial gives the same number, this keeps z from being 0/0.
+# Numbers that differ by less than this share of their size count as equal.
 _ROUNDING = 1e-8
+# At a transition the bias falls more slowly than usual, and beside one it may vanish abruptly.
+# These multiply the usual exponent.
+_SLOWEST, _FASTEST = 0.5, 4
+# Trials that straddle a transition are skewed, or gather at two values, which has a kurtosis near 1.
+_SKEWED, _TWO_PEAKED = 0.5, 2
+# Beside a transition, fewer trials than this may all fall on its far side by chance.
+_UNANIMOUS = 15
 
 
 class Verdict(IntEnum):
@@ -24,110 +32,187 @@ class Verdict(IntEnum):
     only_theory_has_a_solution = 5
     only_simulation_has_a_solution = 6
     too_few_solved = 7
+    # The fit misses the theory, but a transition nearby, or having few trials, may explain that.
+    undecided = 8
 
 
 def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
-    """Compare the observable `name` of an `exact` or `train` Dataset with the theory.
+    """Compare an observable of a simulation with the theory, at each point.
 
-    Means at sizes where at least 90% of the trials are solved are fitted to limit + slope/√d.
-    Sizes are drawn independently, so each point's errors hold. Points with equal n and ñ share
-    draws, so their z-scores are correlated: do not add them up as if they were independent.
+    Means at sizes where at least 90% of the trials are solved are fitted to limit + slope·d^−p.
+    p is the observable's attribute `bias_exponent`, or ½. Points may share their random draws, so
+    do not add up their z-scores as if they were independent.
+
+    Args:
+        simulation: A Dataset with trials, and with the theory beside them as `theory_<name>`.
+        name: The observable. For one such as "branch_q", select the branch first.
+
+    Returns:
+        A `verdict` for each point, and the `mean`, `error`, `limit` and z-scores behind it.
+
+    Example:
+        >>> from saddlesweep import analysis, linear_gan
+        >>> exact = linear_gan.exact(alpha=100, r=1.5, d=[10**4, 10**6], trials=8)
+        >>> analysis.flag_names(analysis.compare(exact).verdict).item()
+        'agrees'
     """
     require(simulation, "compare", "status", name, f"theory_{name}")
-    observable = name
+    observable, declared = name, simulation[name].attrs
+    exponent = float(declared.get("bias_exponent", 0.5))
     simulation = simulation.rename(clashes(simulation, (*_meanings(name), "outcome")))
     simulation, name = on_its_branch(simulation, name)
     simulation = with_fresh_means(simulation, "compare", name).sortby("d")
-    needed = [f"{name}_mean", f"{name}_sem", f"theory_{name}", "n_solved", "status"]
-    # Bare variables: a DataArray would align its coordinates in each operation.
-    mean, sem, theory, solved, status = (simulation.variables[each].compute() for each in needed)
-    codes = flag_codes(simulation.status)
+    values = simulation.variables[name].transpose(..., "d", "trial")
+    dims, shape = values.dims[:-2], dict(zip(values.dims, values.shape, strict=True))
+
+    def laid_out(variable: xr.Variable, *last: str) -> Array:
+        return variable.set_dims({dim: shape[dim] for dim in (*dims, *last)}).values
+
+    codes, status = flag_codes(simulation.status), simulation.status.variable.compute()
     shares = {outcome: (status == code).mean("trial") for outcome, code in codes.items()}
+    theory = laid_out(simulation.variables[f"theory_{name}"])
+    trials = np.where(laid_out(status == codes["solved"], "d", "trial"), values.values, np.nan)
+    mean, sem, count = (
+        laid_out(simulation.variables[each], "d")
+        for each in (f"{name}_mean", f"{name}_sem", "n_solved")
+    )
+    error = laid_out(total_error(simulation, name).variable, "d")
+    usable = (count >= SOLVED_SHARE * shape["trial"]) & (count > 1) & np.isfinite(mean)
 
-    truncation = _ROUNDING * xr.ones_like(mean)
-    if "truncation_error" in simulation:
-        counted = simulation.truncation_error.variable.compute().where(status == codes["solved"], 0)
-        truncation = truncation + counted.sum("trial") / solved.clip(min=1)
-    error = (sem**2 + (truncation * abs(mean).clip(min=1)) ** 2) ** 0.5
-    usable = (shares["solved"] >= SOLVED_SHARE) & (solved > 1)
-    # A few trials can all give w = 0 by chance. That size must not pin the fit.
-    fitted_error = error.where(sem >= _ROUNDING, error.where(usable).max("d"))
-    fit = _extrapolate(xr.Variable("d", simulation.d.values**-0.5), mean, fitted_error, usable)
-    # Where the trials no longer vary, as at w = 0, the limit is reached, and not as d^−½.
-    reached = ((sem < _ROUNDING) & usable).isel(d=-1) & fit["limit"].notnull()
-    fit["limit"] = fit["limit"].where(~reached, mean.isel(d=-1))
-    fit["limit_error"] = fit["limit_error"].where(~reached, error.isel(d=-1))
-    fit |= {key: fit[key].where(~reached) for key in ("slope", "chi2")}
-    z, z_limit = (mean - theory) / error, (fit["limit"] - theory) / fit["limit_error"]
+    with np.errstate(all="ignore"):
+        rounding = _rounding(mean, theory)
+        error = np.hypot(error, rounding)
+        # The truncation error and rounding are not estimated from the trials.
+        freedom = (count - 1) * (error / sem) ** 4
+        sizes = Sizes(simulation.d.values.astype(float), mean, error, freedom, usable)
+        fit, verdict = _judge(sizes, theory, trials, sem <= rounding, exponent)
+        bounds = declared.get("lower_bound", -np.inf), declared.get("upper_bound", np.inf)
+        limit = np.clip(fit.limit, *bounds)
+        z, z_limit = _score(mean - theory[..., None], error), _score(limit - theory, fit.error)
 
-    at_largest = {outcome: share.isel(d=-1) for outcome, share in shares.items()}
-    last_z = z.isel(d=-1)
-    off = abs(z_limit.fillna(last_z)) > Z_LIMIT
+    largest = {outcome: laid_out(share.isel(d=-1)) for outcome, share in shares.items()}
     # A trial that gave up says nothing about whether its game has a solution.
-    undecided = at_largest["failed"] + at_largest.get("not_converged", 0)
-    none_solved = (at_largest["solved"] == 0) & (undecided < 0.5)
-    unknown = at_largest["not_computed"] > 0
+    gave_up = largest.get("failed", 0) + largest.get("not_converged", 0)
+    none_solved = (largest["solved"] == 0) & (gave_up < 0.5)
+    has_no_value = (largest["solved"] > 0) & np.isnan(trials[..., -1, :]).all(axis=-1)
+    unknown = (largest["not_computed"] > 0) | (largest.get("failed", 0) == 1)
     if "theory_phase" in simulation:
-        blank = unknown_phases(simulation.theory_phase)
-        unknown = unknown | simulation.theory_phase.compute().isin(blank).variable
-    unknown = unknown | (at_largest["failed"] == 1)
-    verdict = xr.full_like(off, Verdict.agrees, dtype=np.int8)
+        phase = simulation.theory_phase.compute()
+        unknown = unknown | laid_out(phase.isin(unknown_phases(phase)).variable)
     # Later rows overrule earlier ones.
     for where, code in [
-        (off, Verdict.disagrees),
-        (off & z_limit.isnull(), Verdict.off_at_one_d),
-        (theory.isnull(), Verdict.only_simulation_has_a_solution),
-        (~usable.isel(d=-1), Verdict.too_few_solved),
-        (none_solved, Verdict.only_theory_has_a_solution),
-        (none_solved & theory.isnull(), Verdict.neither_has_a_solution),
+        (np.isnan(theory), Verdict.only_simulation_has_a_solution),
+        (~usable[..., -1], Verdict.too_few_solved),
+        (none_solved | has_no_value, Verdict.only_theory_has_a_solution),
+        ((none_solved | has_no_value) & np.isnan(theory), Verdict.neither_has_a_solution),
         (unknown, Verdict.not_computed),
     ]:
-        verdict = verdict.where(~where, np.int8(code))
+        verdict = np.where(where, code, verdict)
 
-    every_share = xr.Variable.concat(list(shares.values()), "outcome")
-    found = fit | {"verdict": verdict, "theory": theory, "mean": mean, "error": error}
-    found |= {"z": z, "z_limit": z_limit, "share": every_share}
+    at_points = {"verdict": verdict.astype(np.int8), "theory": theory, "limit": limit}
+    at_points |= {"limit_error": fit.error, "slope": fit.slope, "chi2": fit.chi2}
+    found = {key: xr.Variable(dims, each) for key, each in at_points.items()}
+    found["z_limit"] = xr.Variable(dims, z_limit)
+    for key, each in {"mean": mean, "error": error, "z": z}.items():
+        found[key] = xr.Variable((*dims, "d"), each)
+    found["share"] = xr.Variable.concat(list(shares.values()), "outcome")
+    meanings = _meanings(name, exponent, error_meaning(simulation, name))
     data = {
         key: (found[key].dims, found[key].values, {"long_name": meaning})
-        for key, meaning in _meanings(name).items()
+        for key, meaning in meanings.items()
     }
-    coords = {**simulation[needed[0]].coords, "outcome": list(codes)}
-    result = xr.Dataset(data, coords, simulation.attrs | {"observable": observable})
+    coords = {**simulation[f"{name}_mean"].coords, "outcome": list(codes)}
+    attrs = simulation.attrs | {"observable": observable, "bias_exponent": exponent}
+    result = xr.Dataset(data, coords, attrs)
     result.verdict.attrs |= flag_attrs(Verdict)
     return result.drop_encoding()
 
 
-def _meanings(name: str) -> dict[str, str]:
+def _meanings(name: str, exponent: float = 0.5, error: str = "") -> dict[str, str]:
     return {
         "verdict": f"outcome of the comparison; off means |z| > {Z_LIMIT}",
         "theory": f"{name} in theory",
         "mean": f"{name}, mean over solved trials",
-        "error": "standard error of the mean, with the truncation error",
+        "error": error,
         "z": "(mean − theory)/error; it includes the bias of finite d",
         "limit": f"{name} extrapolated to d = ∞; NaN without two usable sizes",
-        "limit_error": "its standard error, widened by √chi2 above 1",
-        "slope": "coefficient of d^−½",
+        "limit_error": "its error, widened by √chi2 above 1, and by the doubt where undecided",
+        "slope": f"coefficient of d^−{exponent:g}",
         "chi2": "χ² of the fit per degree of freedom; NaN without three sizes",
         "z_limit": "(limit − theory)/limit_error",
         "share": "share of the trials with each outcome",
     }
 
 
-def _extrapolate(
-    x: xr.Variable, mean: xr.Variable, error: xr.Variable, usable: xr.Variable
-) -> dict[str, xr.Variable]:
-    """Weighted least squares, about the weighted centre, since the weights can differ by 10¹²."""
-    sizes = usable.sum("d")
-    weight = (1 / error**2).where(usable, 0).where(sizes > 1)
-    y = mean.where(usable, 0)
+def _rounding(mean: Array, theory: Array) -> Array:
+    """The least error of each mean. A theory of 0 has no scale, and borrows the grid's largest."""
+    largest = np.max(np.abs(theory), where=np.isfinite(theory), initial=0)
+    return _ROUNDING * np.maximum(np.abs(mean), np.where(theory == 0, largest, 0)[..., None])
 
-    def total(terms: xr.Variable | float) -> xr.Variable:
-        return (weight * terms).sum("d", skipna=False)
 
-    x_centre, y_centre = total(x) / total(1), total(y) / total(1)
-    spread = total((x - x_centre) ** 2)
-    slope = total((x - x_centre) * (y - y_centre)) / spread
-    limit = y_centre - slope * x_centre
-    chi2 = total((y - limit - slope * x) ** 2) / (sizes - 2).where(sizes > 2)
-    variance = (1 / total(1) + x_centre**2 / spread) * chi2.fillna(1).clip(min=1)
-    return {"limit": limit, "limit_error": variance**0.5, "slope": slope, "chi2": chi2}
+def _score(distance: Array, error: Array) -> Array:
+    return np.where(distance == 0, 0, distance / error)
+
+
+def _judge(
+    sizes: Sizes, theory: Array, trials: Array, is_constant: Array, exponent: float
+) -> tuple[Fit, Array]:
+    """The fit, and the verdict for points at which both sides have numbers."""
+    last_mean, last_error = sizes.mean[..., -1], sizes.error[..., -1]
+    # A few trials can all give one value by chance. That size must not pin the fit.
+    widest = np.max(sizes.error, axis=-1, where=sizes.usable, initial=0, keepdims=True)
+    sizes = sizes._replace(error=np.where(is_constant, widest, sizes.error))
+    fit = extrapolate(sizes, exponent)
+    has_fit = ~np.isnan(fit.limit)
+    # Where the trials no longer vary, the limit is reached, and not by a power of d.
+    reached = is_constant[..., -1] & sizes.usable[..., -1] & has_fit
+    at_rest = Fit(last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
+    fit = Fit(*(np.where(reached, *pair) for pair in zip(at_rest, fit, strict=True)))
+
+    last_is_off = np.abs(last_mean - theory) > Z_LIMIT * last_error
+    is_off = (np.abs(fit.limit - theory) > Z_LIMIT * fit.error) | (fit.is_poor & last_is_off)
+    low, high = _possible_limits(sizes, fit, trials, exponent)
+    in_doubt = (low <= theory) & (theory <= high)
+    # Beside a theory that is 0 on the whole grid, nothing tells a solver's residue from a result.
+    if not np.any(np.abs(theory) > 0):
+        in_doubt |= np.abs(last_mean) < _ROUNDING
+    all_constant = np.all(is_constant, axis=-1, where=sizes.usable)
+    in_doubt |= all_constant & (np.isfinite(trials).sum(axis=(-2, -1)) < _UNANIMOUS)
+    undecided = is_off & in_doubt
+    doubt = (
+        np.maximum.reduce([high - fit.limit, fit.limit - low, abs(theory - fit.limit)]) / Z_LIMIT
+    )
+    verdict = np.select(
+        [~has_fit & last_is_off, undecided, is_off],
+        [Verdict.off_at_one_d, Verdict.undecided, Verdict.disagrees],
+        Verdict.agrees,
+    )
+    return fit._replace(error=np.where(undecided, doubt, fit.error)), verdict
+
+
+def _possible_limits(sizes: Sizes, fit: Fit, trials: Array, exponent: float) -> tuple[Array, Array]:
+    """The range of limits that the data allow, if a transition may be near.
+
+    `trials` are NaN where they are not solved.
+    """
+    # The law of the bias may change with d, so the other laws go through the largest two sizes.
+    from_the_top = np.cumsum(sizes.usable[..., ::-1], axis=-1)[..., ::-1]
+    largest_two = sizes._replace(usable=sizes.usable & (from_the_top <= 2))
+    others = [extrapolate(largest_two, exponent * each) for each in (_SLOWEST, _FASTEST)]
+    ranges = [(fit.limit, fit.reach), *((each.limit, Z_LIMIT * each.error) for each in others)]
+
+    # Trials on both sides of a transition have a mean that is off by up to their scatter, and
+    # that may stay so over decades of d.
+    count, deviations = np.isfinite(trials).sum(axis=-1), trials - sizes.mean[..., None]
+    scatter = np.sqrt(np.nansum(deviations**2, axis=-1) / count)
+    skew, kurtosis = (
+        np.nansum((deviations / scatter[..., None]) ** power, axis=-1) / count for power in (3, 4)
+    )
+    skewed, two_peaked = np.abs(skew) > _SKEWED, kurtosis < _TWO_PEAKED
+    straddles = np.any(skewed | two_peaked, axis=-1, where=largest_two.usable)
+    reach = np.where(two_peaked, 2, 1) * scatter + Z_LIMIT * sizes.error
+    ranges.append((sizes.mean[..., -1], np.where(straddles, reach[..., -1], 0)))
+    return (
+        np.fmin.reduce([centre - reach for centre, reach in ranges]),
+        np.fmax.reduce([centre + reach for centre, reach in ranges]),
+    )

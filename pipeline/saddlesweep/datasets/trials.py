@@ -1,4 +1,4 @@
-"""Means over the solved trials."""
+"""Means over the solved trials, and their errors."""
 
 import numpy as np
 import xarray as xr
@@ -7,6 +7,9 @@ from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import require
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array
+
+# Stores of version 0.1.0 describe a `truncation_error` so. It is absolute for values below 1.
+_ABSOLUTE_BELOW_ONE = "relative above 1"
 
 
 def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
@@ -18,29 +21,97 @@ def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
         return mean, np.sqrt(squares / (count * (count - 1)))
 
 
+def solved_trials(simulation: xr.Dataset, name: str) -> xr.Variable:
+    """Which trials count towards the mean of `name`. A branch has a status of its own."""
+    status = simulation[f"{_prefix(name)}status"]
+    return status.variable.compute() == flag_codes(status)["solved"]
+
+
+def total_error(simulation: xr.Dataset, name: str) -> xr.DataArray:
+    """The error bar of a mean: its standard error and the truncation error, in quadrature.
+
+    A simulation that stops short of its exact answer says so with a variable along `trial`:
+    `truncation_error`, relative to every observable, or `<name>_truncation_error`, which is
+    absolute and takes precedence.
+
+    Args:
+        simulation: A Dataset with trials.
+        name: An observable, such as "eps" or "branch_eps".
+
+    Returns:
+        The error of `<name>_mean`. It is NaN with fewer than two solved trials.
+
+    Example:
+        >>> from saddlesweep import analysis, linear_gan
+        >>> exact = linear_gan.exact(alpha=10, r=0.5, q_max=1, d=10**9, trials=2)
+        >>> bool(analysis.total_error(exact, "value") > exact.value_sem)
+        True
+    """
+    if "trial" in getattr(simulation, "dims", ()):
+        simulation = _with_means(simulation, "total_error", (name,))
+    require(simulation, "total_error", f"{name}_sem")
+    sem = simulation[f"{name}_sem"]
+    total = np.hypot(sem.variable.compute(), _mean_truncation(simulation, name))
+    attrs = {"long_name": f"{error_meaning(simulation, name)}: {name}"}
+    return xr.DataArray(total, sem.coords, name=f"{name}_total_error", attrs=attrs)
+
+
+def error_meaning(simulation: xr.Dataset, name: str) -> str:
+    """What `total_error` holds, for a legend or a table."""
+    names = {f"{name}_truncation_error", f"{_prefix(name)}truncation_error"}
+    return "s.e. with truncation error" if names & {*simulation.data_vars} else "s.e."
+
+
 def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
-    prefix = "branch_" * names[0].startswith("branch_")
-    require(simulation, purpose, f"{prefix}status", *names, "d", "trial")
-    simulation = simulation.expand_dims(
-        [dim for dim in ("d", "trial") if dim not in simulation.dims]
-    )
-    status = simulation[f"{prefix}status"].transpose(..., "trial")
-    solved, dims = status.values == flag_codes(status)["solved"], status.dims[:-1]
-    summaries = {f"{prefix}n_solved": (dims, solved.sum(axis=-1))}
-    for name in names:
-        mean, sem = mean_and_error(simulation[name].transpose(*status.dims).values, solved)
-        summaries |= {f"{name}_mean": (dims, mean), f"{name}_sem": (dims, sem)}
-    return simulation.assign(summaries)
+    require(simulation, purpose, "d", "trial")
+    lacking = [dim for dim in ("d", "trial") if dim not in simulation.dims]
+    return _with_means(simulation.expand_dims(lacking), purpose, names)
 
 
 def on_its_branch(dataset: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
-    """For a `name` such as branch_eps, put that branch's variables in place of the solution's."""
-    if not name.startswith("branch_"):
+    """For a `name` such as branch_q, put that branch's variables in place of the solution's."""
+    if not _prefix(name):
         return dataset, name
     require(dataset, name, name)
     if "branch" in dataset.dims:
-        raise InputError(f"choose a branch for {name}, as in .sel(branch='noise')")
+        example = str(dataset.branch.values[-1])
+        raise InputError(f"choose a branch for {name}, as in .sel(branch={example!r})")
     own = {n: str(n).replace("branch_", "") for n in dataset.data_vars if "branch_" in str(n)}
     phases = [n for n in ("phase", "theory_phase") if n in dataset]
     return dataset[[*own, *phases]].rename(own), name.removeprefix("branch_")
+
+
+def _prefix(name: str) -> str:
+    return "branch_" if name.startswith("branch_") else ""
+
+
+def _with_means(simulation: xr.Dataset, purpose: str, names: tuple[str, ...]) -> xr.Dataset:
+    summaries = {}
+    for name in names:
+        require(simulation, purpose, f"{_prefix(name)}status", name)
+        solved = solved_trials(simulation, name)
+        summaries[f"{_prefix(name)}n_solved"] = solved.sum("trial")
+        values = simulation.variables[name].transpose(..., "trial")
+        mean, sem = mean_and_error(values.values, solved.set_dims(values.sizes).values)
+        summaries[f"{name}_mean"] = xr.Variable(values.dims[:-1], mean)
+        summaries[f"{name}_sem"] = xr.Variable(values.dims[:-1], sem)
+    return simulation.assign(summaries)
+
+
+def _mean_truncation(simulation: xr.Dataset, name: str) -> xr.Variable | float:
+    """Truncation shifts all trials the same way, so it does not average out."""
+    variables = simulation.variables
+    if f"{name}_truncation_error" in variables:
+        error = variables[f"{name}_truncation_error"].compute()
+    elif (relative := variables.get(f"{_prefix(name)}truncation_error")) is not None:
+        size = abs(variables[name].compute())
+        if _ABSOLUTE_BELOW_ONE in relative.attrs.get("long_name", ""):
+            size = size.clip(min=1)
+        error = size * relative.compute()
+    else:
+        return 0.0
+    if "trial" not in error.dims:
+        return error
+    solved = solved_trials(simulation, name)
+    return error.where(solved, 0).sum("trial") / solved.sum("trial").clip(min=1)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from saddlesweep.analysis.agreement import Z_LIMIT
+from saddlesweep.analysis.extrapolation import Z_LIMIT
 from saddlesweep.datasets.flags import flag_codes, flag_counts
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.plots.parts import style
@@ -16,6 +16,7 @@ from saddlesweep.plots.parts.phase_diagram import status_colours
 _MAX_LINES = 40
 _VERDICTS = {
     "agrees": (style.BLUE, "o"),
+    "undecided": (style.PURPLE, "D"),
     "off_at_one_d": (style.ORANGE, "s"),
     "disagrees": (style.VERMILION, "X"),
     "too_few_solved": ("0.6", "v"),

@@ -83,7 +83,7 @@ def _finite_size(exact: xr.Dataset) -> Figure:
             left.axhline(limit, color=colour, linestyle="--", linewidth=1)
             # What is left at the level of rounding would stretch the axis over nothing.
             distance = np.abs(value - limit)
-            right.plot(exact.d, np.where(distance > 1e-13, distance, np.nan), **look)
+            right.plot(exact.d, np.where(distance > 1e-13 * abs(limit), distance, np.nan), **look)
             legend["Theorem 3.1"] = Line2D([], [], color="0.2", linestyle="--", gid="last")
 
     if any(np.isfinite(line.get_ydata()).any() for line in right.lines):

@@ -15,7 +15,6 @@ from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
 from saddlesweep.plots.parts.phase_diagram import (
     Outcome,
     PhaseStyle,
-    draw_boundaries,
     phase_diagram,
 )
 from saddlesweep.plots.parts.trajectories import trajectories
@@ -77,10 +76,7 @@ def phase_panel(
     )
 
     def draw_one(ax: Axes, panel: Results) -> Legend:
-        legend = phase_diagram(ax, panel, x, y, PHASES, solutions, simulations)
-        if boundaries is not None and "theory" in panel:
-            legend |= draw_boundaries(ax, boundaries, panel["theory"], x, y)
-        return legend
+        return phase_diagram(ax, panel, x, y, PHASES, solutions, simulations, boundaries)
 
     return draw_one
 

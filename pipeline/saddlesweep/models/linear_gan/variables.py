@@ -51,7 +51,7 @@ EXACT = (
     *_OBSERVABLES,
     Variable(
         "truncation_error",
-        "largest change of an observable since half the depth, relative above 1; "
+        "largest relative change of an observable since half the depth; "
         "infinite while the phase is in doubt",
     ),
     Variable("depth", "Krylov depth reached", np.int32),
@@ -60,6 +60,10 @@ STATIONARY = tuple(
     replace(v, name=f"branch_{v.name}", long_name=f"on each branch: {v.long_name}", along="branch")
     for v in (*EXACT, Variable("eps_norm", _ON_BRANCH["eps_norm"], observable=True))
     if v.name != "value"
+)
+EXACT += tuple(
+    Variable(f"{name}_truncation_error", f"absolute truncation error of {name}")
+    for name in ("norm2", "overlap")
 )
 TRAIN = (
     _STATUS,

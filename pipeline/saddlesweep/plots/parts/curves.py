@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.grids import SOLVED_SHARE
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane
+from saddlesweep.datasets.trials import error_meaning, total_error
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, Results
@@ -99,8 +100,9 @@ def _error_bars(
     colour: str,
     marker: str,
 ) -> Legend:
+    error = total_error(simulation, name)
     mean, sem, count = (
-        _at(simulation[v], *cut) for v in (f"{name}_mean", f"{name}_sem", "n_solved")
+        _at(v, *cut) for v in (simulation[f"{name}_mean"], error, simulation.n_solved)
     )
     if mean is None or sem is None or count is None:
         return {}
@@ -108,7 +110,8 @@ def _error_bars(
     legend = mean_markers(ax, mean[cut[0]].values, mean.values, sem.values, share, colour, marker)
     if share.any():
         method, d = simulation.attrs["method"], simulation.d.item()
-        label = f"{method}, {style.value_label(simulation.d, d)}: mean ± s.e."
+        label = f"{method}, {style.value_label(simulation.d, d)}: "
+        label += f"mean ± {error_meaning(simulation, name)}"
         legend[label] = Line2D([], [], marker=marker, gid=f"1 {method} {d:020}", **_SAMPLE)
     return legend
 

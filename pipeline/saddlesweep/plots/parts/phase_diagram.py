@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from saddlesweep.datasets.flags import flag_codes
-from saddlesweep.datasets.grids import SOLVED_SHARE, parameters
+from saddlesweep.datasets.grids import SOLVED_SHARE
 from saddlesweep.datasets.planes import is_logarithmic, on_plane
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.maps import borders, thinned
 from saddlesweep.plots.parts.panels import Legend, Results
+from saddlesweep.plots.parts.regions import BLANK, boundaries_at, phase_regions
 
 _MARKERS: list[style.Look] = [
     {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
     {"marker": "D", "markersize": 8.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
 ]
+_MAX_TICKS = 7
 _FAILURE_COLOURS = {"unbounded": style.BLACK, "diverged": style.VERMILION}
 _OTHER_COLOURS = (style.ORANGE, style.PURPLE, style.GREEN, style.SKY)
 
@@ -45,11 +47,12 @@ def phase_diagram(
     phases: Mapping[str, PhaseStyle],
     solutions: Callable[[xr.Dataset], list[Outcome]],
     methods: list[str],
+    boundaries: xr.Dataset | None = None,
 ) -> Legend:
     """`solutions` tells solved points apart; `methods` fixes which simulation has which marker."""
     legend: Legend = {}
     if "theory" in results:
-        legend |= _draw_phases(ax, results["theory"].phase, (x, y), phases)
+        legend |= _draw_phases(ax, results, (x, y), phases, boundaries)
     else:
         style.note(ax, "outside the theory's grid")
     for order, method in enumerate(methods):
@@ -61,51 +64,70 @@ def phase_diagram(
     return legend
 
 
-def draw_boundaries(ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, x: str, y: str) -> Legend:
-    """Those of the panel that shows `theory`."""
-    if not {*boundaries.attrs["plane"]} <= {x, y}:
+def _draw_boundaries(
+    ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, plane: tuple[str, str], frame: Bbox
+) -> Legend:
+    """Only within `frame`, which the theory covers."""
+    points = boundaries_at(boundaries, theory)
+    points = points.isel(point=np.isin(points.along, plane))
+    if not points.sizes["point"]:
         return {}
-    here = np.ones(boundaries.sizes["point"], dtype=bool)
-    for name in parameters(theory):
-        if not theory[name].ndim:
-            here &= boundaries[name].values == theory[name].item()
-    look: style.Look = {"color": "0.1", "linewidth": 0.9}
-    across, up, curve = (boundaries[name].values[here] for name in (x, y, "curve"))
-    if not curve.size:
-        return {}
-    # They may reach beyond a selection of the theory.
-    limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
-    if len(boundaries.attrs["plane"]) == 1:
-        for value in boundaries[boundaries.attrs["plane"][0]].values[here]:
-            (ax.axvline if boundaries.attrs["plane"][0] == x else ax.axhline)(value, **look)
+    x, y = (points[name].values for name in plane)
+    searched = np.atleast_1d(boundaries.attrs["plane"])
+    if all(name in searched and theory[name].size > 1 for name in plane):
+        breaks = np.flatnonzero(np.diff(points.curve)) + 1
+        x, y = np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
+    elif theory[plane[1]].size == 1:
+        x, y = np.repeat(x, 3), np.resize([*frame.intervaly, np.nan], 3 * x.size)
+    elif theory[plane[0]].size == 1:
+        x, y = np.resize([*frame.intervalx, np.nan], 3 * y.size), np.repeat(y, 3)
     else:
-        breaks = np.flatnonzero(np.diff(curve)) + 1
-        ax.plot(np.insert(across, breaks, np.nan), np.insert(up, breaks, np.nan), **look)
-    ax.set(**limits)
-    return {"boundary, by root finding": Line2D([], [], gid="0 z", **look)}
+        return {}
+    line = Line2D(x, y, color="0.1", linewidth=0.9, gid="0 z")
+    # The boundaries may reach beyond a selection of the theory, and must not widen the axes.
+    ax.add_artist(line).set_clip_box(TransformedBbox(frame, ax.transData))
+    return {"boundary, by root finding": line}
 
 
 def _draw_phases(
-    ax: Axes, phase: xr.DataArray, plane: tuple[str, str], styles: Mapping[str, PhaseStyle]
+    ax: Axes,
+    results: Results,
+    plane: tuple[str, str],
+    styles: Mapping[str, PhaseStyle],
+    boundaries: xr.Dataset | None,
 ) -> Legend:
-    names = {code: name for name, code in flag_codes(phase).items()}
-    phase = thinned(on_plane(phase, *plane[::-1]).load(), plane)
-    x, y = (phase[dim].values for dim in plane)
-    for values, set_scale, axis in [(x, ax.set_xscale, ax.xaxis), (y, ax.set_yscale, ax.yaxis)]:
-        if is_logarithmic(values):
+    theory = results["theory"]
+    names = {code: name for name, code in flag_codes(theory.phase).items()}
+    for name, set_scale in zip(plane, (ax.set_xscale, ax.set_yscale), strict=True):
+        if is_logarithmic(np.sort(np.atleast_1d(theory[name]))):
             set_scale("log")
-        elif values.size == 1:
+    regions = phase_regions(theory, plane, boundaries, results.values())
+    colours = {code: styles[name].colour for code, name in names.items()} | {BLANK: "white"}
+    polygons = PolyCollection(
+        [region.corners for region in regions],
+        facecolors=[colours[region.code] for region in regions],
+        linewidths=0,
+        antialiased=False,
+        rasterized=True,
+    )
+    corners = np.concatenate([region.corners for region in regions])
+    frame = Bbox([corners.min(axis=0), corners.max(axis=0)])
+    polygons.sticky_edges.x[:], polygons.sticky_edges.y[:] = frame.intervalx, frame.intervaly
+    ax.add_collection(polygons, autolim=False)
+    ax.update_datalim(frame.get_points())
+    ax.autoscale()
+    for name, axis in zip(plane, (ax.xaxis, ax.yaxis), strict=True):
+        values = np.unique(np.hstack([data[name].values for data in results.values()]))
+        if theory[name].size == 1 and values.size <= _MAX_TICKS:
             axis.set_ticks(values)
-    colours = ListedColormap([styles[names[code]].colour for code in range(len(names))])
-    limits: style.Look = {"vmin": -0.5, "vmax": len(names) - 0.5}
-    mesh = borders(ax.xaxis, x), borders(ax.yaxis, y)
-    ax.pcolormesh(*mesh, phase.values, cmap=colours, rasterized=True, **limits)
 
     legend: Legend = {}
-    for code in np.unique(phase.values):
+    for code in {region.code for region in regions} - {BLANK}:
         colour, meaning = styles[names[code]]
         patch = Patch(facecolor=colour, edgecolor="0.3", linewidth=0.5, gid=f"0 {code:03}")
         legend[f"{names[code]}: {meaning}"] = patch
+    if boundaries is not None:
+        legend |= _draw_boundaries(ax, boundaries, theory, plane, frame)
     return legend
 
 

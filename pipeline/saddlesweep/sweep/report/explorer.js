@@ -12,18 +12,19 @@ function add(parent, tag, text) {
 }
 
 // Pixel positions of an axis's points, and of the borders halfway between them.
-function scale(axis, start, end) {
+function scale(axis, start, end, painted) {
   const along = axis.values.map((text) => (axis.log ? Math.log(Number(text)) : Number(text)));
   const last = along.length - 1;
   const padded = last
     ? [2 * along[0] - along[1], ...along, 2 * along[last] - along[last - 1]]
-    : [along[0] - 1, along[0], along[0] + 1];
+    : [2 * painted - along[0], along[0], 3 * along[0] - 2 * painted];
   const edges = padded.slice(1).map((value, i) => (value + padded[i]) / 2);
   const pixel = (value) => start + ((end - start) * (value - edges[0])) / (edges[last + 1] - edges[0]);
   const borders = edges.map((edge) => Math.round(pixel(edge)));
   const low = Number(axis.values[0]), high = Number(axis.values[last]);
   return {
     borders,
+    at: (value) => pixel(axis.log ? Math.log(value) : value),
     cellAt: (at) => borders.findIndex((border, i) => (at - border) * (at - borders[i + 1]) <= 0),
     ticks: ticks(low, high, axis.log).map((tick) => [tick, pixel(axis.log ? Math.log(tick) : tick)]),
   };
@@ -47,35 +48,38 @@ function explore(root) {
   const readout = root.querySelector(".readout"), legend = root.querySelector(".legend");
   const phase = bytes(data.phase);
   const values = data.values.map(([name, text]) => [name, new Float32Array(bytes(text).buffer)]);
-  const x = scale(data.x, MARGIN.left, canvas.width - MARGIN.right);
-  const y = scale(data.y, canvas.height - MARGIN.bottom, MARGIN.top);
+  const x = scale(data.x, MARGIN.left, canvas.width - MARGIN.right, data.regions[0][0][1]);
+  const y = scale(data.y, canvas.height - MARGIN.bottom, MARGIN.top, data.regions[0][0][2]);
   const menus = data.choices.map((choice) => {
     const menu = add(add(root.querySelector(".menus"), "label", `${choice.name} `), "select");
     menu.name = choice.name;
+    // After Back, a browser would restore the choice without telling us.
+    menu.autocomplete = "off";
     choice.values.forEach((text) => add(menu, "option", text));
     menu.onchange = draw;
     return menu;
   });
 
+  const setting = () => menus.reduce((at, menu) => at * menu.length + menu.selectedIndex, 0);
+
   function cell(column, row) {
-    const setting = menus.reduce((at, menu) => at * menu.length + menu.selectedIndex, 0);
-    return (setting * data.y.values.length + row) * data.x.values.length + column;
+    return (setting() * data.y.values.length + row) * data.x.values.length + column;
   }
 
   function draw() {
     pen.clearRect(0, 0, canvas.width, canvas.height);
     const shown = new Set();
-    data.y.values.forEach((_, row) =>
-      data.x.values.forEach((_, column) => {
-        const code = phase[cell(column, row)];
-        shown.add(code);
-        pen.fillStyle = data.phases[code][1];
-        const [left, right] = x.borders.slice(column), [bottom, top] = y.borders.slice(row);
-        pen.fillRect(left, top, right - left, bottom - top);
-      }),
-    );
+    for (const [code, ...corners] of data.regions[setting()]) {
+      if (code in data.phases) shown.add(code);
+      pen.beginPath();
+      for (let i = 0; i < corners.length; i += 2) pen.lineTo(x.at(corners[i]), y.at(corners[i + 1]));
+      pen.closePath();
+      pen.fillStyle = pen.strokeStyle = data.phases[code]?.[1] ?? "white";
+      pen.fill();
+      pen.stroke(); // closes the seams between neighbours
+    }
     const floor = canvas.height - MARGIN.bottom;
-    Object.assign(pen, { fillStyle: "#222", font: "14px sans-serif", textBaseline: "middle" });
+    Object.assign(pen, { fillStyle: "#222", strokeStyle: "#222", font: "14px sans-serif", textBaseline: "middle" });
     pen.strokeRect(MARGIN.left, MARGIN.top, x.borders.at(-1) - MARGIN.left, floor - MARGIN.top);
     pen.textAlign = "center";
     for (const [tick, at] of x.ticks) {
@@ -95,7 +99,7 @@ function explore(root) {
     for (const code of [...shown].sort()) {
       add(legend, "li", data.phases[code][0]).style.borderColor = data.phases[code][1];
     }
-    readout.textContent = "Point at the diagram for its values.";
+    readout.textContent = "Point at the diagram for the nearest grid point.";
   }
 
   canvas.onpointermove = (event) => {

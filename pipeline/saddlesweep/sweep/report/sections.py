@@ -2,6 +2,7 @@
 
 import base64
 import importlib
+import itertools
 import json
 import math
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.agreement import Z_LIMIT
+from saddlesweep.analysis.extrapolation import Z_LIMIT
 from saddlesweep.datasets.flags import flag_codes, flag_counts, flag_names
 from saddlesweep.datasets.planes import (
     choose_plane,
@@ -19,13 +20,23 @@ from saddlesweep.datasets.planes import (
     on_plane,
     within_axes,
 )
+from saddlesweep.plots.parts.panels import Results, panels, reduce_all
+from saddlesweep.plots.parts.regions import phase_regions
 from saddlesweep.sweep.outputs import Outputs
 
 _MAX_ROWS = 300
 # The interactive diagram: its cells, at 21 bytes each, and its choices.
 _MAX_CELLS, _MAX_SETTINGS = 200_000, 64
 # The verdicts that call for a look come first in the table.
-_ORDER = ("disagrees", "only_simulation", "only_theory", "off_at_one_d", "too_few", "agrees")
+_ORDER = (
+    "disagrees",
+    "only_simulation",
+    "only_theory",
+    "off_at_one_d",
+    "undecided",
+    "too_few",
+    "agrees",
+)
 
 
 def section(outputs: Outputs) -> dict[str, Any]:
@@ -39,7 +50,9 @@ def section(outputs: Outputs) -> dict[str, Any]:
             for name, dataset in analyses.items()
             if "verdict" in dataset
         },
-        "explorer": _explorer(stores["theory"], figures) if hasattr(figures, "PLANE") else None,
+        "explorer": _explorer(stores, analyses.get("boundaries"), figures)
+        if hasattr(figures, "PLANE")
+        else None,
         "images": {path.stem: _base64(path.read_bytes()) for path in images},
     }
 
@@ -93,6 +106,7 @@ def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
         "counts": flag_counts(comparison.verdict),
         "left_out": size.size - worst.size,
         "z_limit": Z_LIMIT,
+        "error": comparison.error.long_name,
         "header": [*dims, "verdict", "theory", f"mean, {d}", "z", "solved", "at d = ∞", "z"],
         "rows": [cells(place) for place in worst],
     }
@@ -110,10 +124,11 @@ def with_error(value: float, error: float) -> str:
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
 
 
-def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
+def _explorer(stores: Results, boundaries: xr.Dataset | None, figures: Any) -> dict[str, Any]:
     """The data of the interactive diagram: real grid points, thinned to keep the page small."""
-    x, y = choose_plane(theory, figures.PLANE)
-    theory = within_axes({"theory": theory}, (x, y))[0]["theory"]
+    x, y = choose_plane(stores["theory"], figures.PLANE)
+    stores = within_axes(stores, (x, y))[0]
+    theory = stores["theory"]
     others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
     counts = fewer_values({dim: theory.sizes[dim] for dim in others}, _MAX_SETTINGS)
     room = _MAX_CELLS // math.prod(counts.values())
@@ -125,17 +140,24 @@ def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
     }
 
     def axis(name: str) -> dict[str, Any]:
-        values = np.atleast_1d(theory[name])[picks.get(name, slice(None))]
+        values = np.atleast_1d(theory[name])
         # As text, because JSON has no infinity.
         return {
             "name": name,
-            "values": [f"{value:.12g}" for value in values],
+            "values": [f"{value:.12g}" for value in values[picks.get(name, slice(None))]],
             "log": bool(is_logarithmic(values)),
         }
 
     def cells(name: str, dtype: str) -> str:
         values = on_plane(theory[name].isel(picks).load(), y, x).transpose(*others, y, x)
         return _base64(values.values.astype(dtype).tobytes())
+
+    def regions(indices: tuple[int, ...]) -> list[list[float]]:
+        part = theory.isel(dict(zip(others, indices, strict=True)))
+        (panel,) = panels({"theory": part}, (x, y))[0]
+        simulations = reduce_all(stores, panel.setting, (x, y)).values()
+        found = phase_regions(part, (x, y), boundaries, simulations)
+        return [[code, *(float(f"{v:.8g}") for v in corners.flat)] for code, corners in found]
 
     codes = flag_codes(theory.phase)
     return {
@@ -144,6 +166,7 @@ def _explorer(theory: xr.Dataset, figures: Any) -> dict[str, Any]:
         "choices": [axis(name) for name in others],
         "thinned": any(len(chosen) < theory.sizes[dim] for dim, chosen in picks.items()),
         "phases": {code: [name, figures.PHASES[name].colour] for name, code in codes.items()},
+        "regions": [regions(each) for each in itertools.product(*(picks[dim] for dim in others))],
         "phase": cells("phase", "u1"),
         "values": [[name, cells(name, "<f4")] for name in figures.HOVERED],
     }

@@ -20,6 +20,7 @@ LADDER = (24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 30
 _BATCH_ELEMENTS = 2**18
 _RESIDUAL_MARGIN = 8
 _THRESHOLDS = ("top", "beta_2")
+_MAY_VANISH = ("norm2", "overlap")
 
 Climber = tuple[KrylovGame, Array]  # a game, and its rows that have not settled yet
 
@@ -47,8 +48,9 @@ class _Ladder:
     def __init__(self, rows: Table, tol: float, max_steps: int, branch: str | None = None) -> None:
         self._rows, self._tol, self._max_steps, self._branch = rows, tol, max_steps, branch
         self._names = finite_branches.OBSERVABLES if branch else OBSERVABLES
+        self._own_errors = [] if branch else [f"{name}_truncation_error" for name in _MAY_VANISH]
         count = rows["d"].size
-        self.result = {name: np.full(count, np.nan) for name in self._names}
+        self.result = {name: np.full(count, np.nan) for name in (*self._names, *self._own_errors)}
         self.result["status"] = np.full(count, Status.not_converged, dtype=np.int8)
         self.result["truncation_error"] = np.full(count, np.inf)
         self.result["depth"] = np.zeros(count, dtype=np.int32)
@@ -86,10 +88,14 @@ class _Ladder:
                 now = finite_branches.solve(games, lam, lam_gen, self._branch)
             else:
                 now = finite_game.solve(games, lam, lam_gen, q_max)
-            error = np.zeros(rows.size)
+            errors = {name: np.zeros(rows.size) for name in ("truncation_error", *self._own_errors)}
             if not whole:
-                error = _error(now, take(earlier, rows), np.array(residuals)[owners[block]], lam)
+                half, own_residuals = take(earlier, rows), np.array(residuals)[owners[block]]
+                errors = _errors(
+                    self._names, now | {"beta_1": games.beta[:, 0]}, half, own_residuals, lam
+                )
             put(earlier, rows, now)
+            error, now = errors["truncation_error"], now | errors
 
             none = np.isnan(now["eps"])
             if not self._branch:
@@ -97,21 +103,34 @@ class _Ladder:
                 error[none] = 0
             settled = error <= self._tol
             put(self.result, rows, {"truncation_error": error, "depth": depth})
-            put(self.result, rows[settled], {name: now[name][settled] for name in self._names})
+            kept = (*self._names, *self._own_errors)
+            put(self.result, rows[settled], {name: now[name][settled] for name in kept})
             self.result["status"][rows[settled]] = Status.solved
             lacking = Status.absent if self._branch else Status.unbounded
             self.result["status"][rows[settled & none]] = lacking
 
 
-def _error(now: Table, half: Table, residuals: Array, lam: Array) -> Array:
-    """The largest change of an observable, relative above 1. Infinite if the phase may change."""
-    names = now.keys() - {*_THRESHOLDS}
-    error = np.max(
-        [np.abs(now[x] - half[x]) / np.maximum(np.abs(now[x]), 1) for x in names], axis=0
-    )
+def _errors(names: tuple[str, ...], now: Table, half: Table, residuals: Array, lam: Array) -> Table:
+    """The largest relative change of an observable, infinite if the phase may still change.
+
+    Also the absolute errors of norm2 and overlap, which may have no significant digit.
+    """
+    changes = {name: np.abs(now[name] - half[name]) for name in names}
+    sizes = {name: np.abs(now[name]) for name in changes}
+    if "value" in now:
+        # With no outlier, w only levels the top two eigenvalues of the bulk, whose gap closes as
+        # the depth grows. It cannot be told from 0, so the teacher's norm, 1, is its only scale.
+        unresolved = now["beta_2"] - half["beta_2"] > now["beta_1"] - now["beta_2"]
+        for name in _MAY_VANISH:
+            changes[name] = np.where(unresolved, np.maximum(now[name], half[name]), changes[name])
+            sizes[name] = np.where(unresolved, 1, sizes[name])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        error = np.max([np.where(changes[x] == 0, 0, changes[x] / sizes[x]) for x in sizes], axis=0)
     error[np.isnan(now["eps"]) & np.isnan(half["eps"]) & ~np.isnan(half["top"])] = 0
     for name, residual in zip(_THRESHOLDS, residuals.T, strict=True):
         # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
         may_rise_by = np.maximum(now[name] - half[name], _RESIDUAL_MARGIN * residual)
         error[(now[name] <= lam) & (lam < now[name] + may_rise_by)] = np.inf
-    return np.where(np.isnan(error), np.inf, error)
+    return {"truncation_error": np.where(np.isnan(error), np.inf, error)} | {
+        f"{name}_truncation_error": changes[name] for name in _MAY_VANISH
+    }

@@ -9,8 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.error import eps
-from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra, top_eigenvalue
+from saddlesweep.models.linear_gan.quadratic.finite_game import (
+    Spectra,
+    distance_to_teacher,
+    top_eigenvalue,
+)
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.brackets import bisect
 
@@ -45,7 +48,7 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
     u = (nu / np.sqrt(a))[:, None] * y / (delta[:, None] - gaps)
     norm2, overlap = np.vecdot(u, u), np.abs(np.vecdot(u, teacher))
     return {
-        "eps": eps(norm2, overlap),
+        "eps": distance_to_teacher(u, teacher),
         "eps_norm": (np.sqrt(norm2) - 1) ** 2,
         "norm2": norm2,
         "overlap": overlap,

@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.roots import monotone_newton
 
@@ -80,8 +79,15 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, q_max: Array) -> Table:
     result["overlap"][rows] = np.abs(nu * np.vecdot(teacher, direction)) / np.sqrt(a)
     result["q"][rows] = np.where(on_sphere, q_max, lam_gen * slack / a)
     result["value"][rows] = (lam_gen * norm2 + np.where(on_sphere, q_max, 0) * (level - lam)) / 2
-    result["eps"] = eps(result["norm2"], result["overlap"])
+    result["eps"] = np.where(unbounded, np.nan, 1.0)
+    result["eps"][rows] = distance_to_teacher((nu / np.sqrt(a))[:, None] * direction, teacher)
     return result
+
+
+def distance_to_teacher(u: Array, teacher: Array) -> Array:
+    """eps, row by row. From norm2 and overlap, a small one would lose its digits."""
+    difference = u - np.copysign(1, np.vecdot(u, teacher))[:, None] * teacher
+    return np.vecdot(difference, difference)
 
 
 def top_eigenvalue(beta: Array, s: Array) -> Array:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
@@ -158,6 +157,13 @@ def _cos2(point: Table, level: Array) -> Array:
     return excess / (alpha + sigma)
 
 
+def _sin2(point: Table, level: Array) -> Array:
+    """1 − `_cos2`, without that subtraction."""
+    alpha, eta, sigma = point["alpha"], point["eta"], point["sigma"]
+    noise = sigma * (1 + eta) - alpha * level * point["eta_fake"] / (alpha + eta) ** 2
+    return noise / (alpha + sigma)
+
+
 def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: Share) -> Table:
     """The order parameters and observables that follow from (t, q, s², cos²) at ridge `level`."""
     alpha, eta, eta_fake, sigma = point["alpha"], point["eta"], point["eta_fake"], point["sigma"]
@@ -178,6 +184,10 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: 
         "m_hat": _product(real, m),
         "b_hat": _product(-fake, b),
     }
+    eps_norm, eps = (norm - 1) ** 2, 1 + norm2
+    if np.ndim(overlap):
+        # From the angle, because from norm2 and overlap a small error would lose its digits.
+        eps = eps_norm + 2 * norm * np.minimum(_sin2(point, level), 1) / (1 + cos)
     value = _product(point["lam_gen"], norm2 / 2)
     if level is not point["lam"]:
         lift = level - point["lam"]
@@ -185,8 +195,8 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: 
     return order | {
         "norm2": norm2,
         "overlap": overlap,
-        "eps": eps(norm2, overlap),
-        "eps_norm": (norm - 1) ** 2,
+        "eps": eps,
+        "eps_norm": eps_norm,
         "value": value,
         "level": level,
         "residual": residual(point, order, level),

@@ -1,0 +1,242 @@
+"""Which phase to paint where: between grid points, only what the boundaries vouch for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib.path import Path
+
+from saddlesweep.datasets.flags import unknown_phases
+from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.planes import is_logarithmic, on_plane
+from saddlesweep.numerics.arrays import Array
+
+BLANK = -1  # the code of a region whose phase is not known
+# As shares of an axis: how far a grid point alone speaks for its surroundings, and the size of a
+# cell that a boundary's line hides.
+_REACH, _FINE = 0.02, 0.005
+
+Point = tuple[float, float]
+
+
+class Region(NamedTuple):
+    code: int
+    corners: Array  # rows of (x, y), anticlockwise
+
+
+class _Facts(NamedTuple):
+    """What is known between the grid's points."""
+
+    crossings: Array  # rows of (x, y, 0 or 1 for the axis of the search, code below, code above)
+    probes: Array  # rows of (x, y, code)
+    unknown: list[int]
+
+
+def boundaries_at(boundaries: xr.Dataset, theory: xr.Dataset) -> xr.Dataset:
+    """The points of `boundaries` that have the fixed parameters of `theory`."""
+    here = np.ones(boundaries.sizes["point"], dtype=bool)
+    for name in parameters(theory):
+        if not theory[name].ndim and name in boundaries.coords:
+            here &= boundaries[name].values == theory[name].item()
+    return boundaries.isel(point=here)
+
+
+def phase_regions(
+    theory: xr.Dataset,
+    plane: tuple[str, str],
+    boundaries: xr.Dataset | None = None,
+    simulations: Iterable[xr.Dataset] = (),
+) -> list[Region]:
+    """Polygons to paint in this order. Their sides are straight on the axes' own scales.
+
+    The Datasets are those of one panel. The simulations hold the theory's phase at their points.
+    """
+    simulations = list(simulations)
+    phase = on_plane(theory.phase, *plane).sortby(list(plane))
+    is_log = [is_logarithmic(phase[name].values) for name in plane]
+
+    def scaled(x: Array, y: Array) -> list[Array]:
+        return [np.log(v) if log else v * 1.0 for v, log in zip((x, y), is_log, strict=True)]
+
+    axes = scaled(*(phase[name].values for name in plane))
+    probes = [np.empty((0, 3))]
+    for simulation in simulations:
+        if "theory_phase" in simulation:
+            known = on_plane(simulation.theory_phase, *plane)
+            at = np.meshgrid(*scaled(*(known[name].values for name in plane)), indexing="ij")
+            probes.append(np.column_stack([each.ravel() for each in (*at, known.values)]))
+    facts = _Facts(np.empty((0, 5)), np.concatenate(probes), unknown_phases(phase))
+    reach = [_reach(axis, facts.probes[:, index]) for index, axis in enumerate(axes)]
+
+    sought = [False, False]
+    if boundaries is not None:
+        searched = np.atleast_1d(boundaries.attrs["plane"])
+        sought = [name in searched and phase.sizes[name] > 1 for name in plane]
+        points = boundaries_at(boundaries, theory)
+        along = points.along.values
+        columns = *scaled(*(points[name].values for name in plane)), along == plane[1]
+        table = np.column_stack([*columns, points.phase_below.values, points.phase_above.values])
+        facts = facts._replace(crossings=table[np.isin(along, plane)])
+
+    if all(sought):
+        regions = _filled(phase.values, axes, facts)
+    elif any(sought):
+        across = sought.index(False)
+        regions = _strips(phase.values, axes, facts, across, reach[across])
+    else:
+        regions = _around_points(phase.values, *map(_extents, axes, reach))
+    regions = list(regions)
+    for region in regions:
+        region.corners[:, is_log] = np.exp(region.corners[:, is_log])
+    return regions
+
+
+def _reach(axis: Array, simulated: Array) -> float:
+    """For a fixed parameter, the strip must stop short of simulations at other values."""
+    if axis.size > 1:
+        return _REACH * np.ptp(axis)
+    distances = np.abs(simulated - axis[0])
+    if distances.any():
+        return min(distances[distances > 0].min() / 3, 3 * _REACH * distances.max())
+    return 0.1 * (abs(axis[0]) or 1)
+
+
+def _extents(axis: Array, reach: float) -> tuple[Array, Array]:
+    """From where to where each point is painted. Neighbours meet halfway, if that is in `reach`."""
+    if axis.size == 1:
+        return axis - reach, axis + reach
+    padded = np.pad(axis, 1, "reflect", reflect_type="odd")
+    middles, meet = (padded[1:] + padded[:-1]) / 2, np.diff(padded) <= 2 * reach
+    low = np.where(meet[:-1], middles[:-1], axis - reach / 2)
+    return low, np.where(meet[1:], middles[1:], axis + reach / 2)
+
+
+def _rectangle(code: int, left: float, right: float, bottom: float, top: float) -> Region:
+    corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+    return Region(int(code), np.array(corners))
+
+
+def _around_points(
+    codes: Array, x: tuple[Array, Array], y: tuple[Array, Array]
+) -> Iterator[Region]:
+    """A rectangle for each run of touching points in one phase."""
+    (left, right), apart = x, x[0][1:] > x[1][:-1]
+    for row, bottom, top in zip(codes.T, *y, strict=True):
+        starts = np.r_[0, np.flatnonzero((row[1:] != row[:-1]) | apart) + 1]
+        for start, stop in zip(starts, [*starts[1:], row.size], strict=True):
+            yield _rectangle(row[start], left[start], right[stop - 1], bottom, top)
+
+
+def _strips(
+    codes: Array, axes: list[Array], facts: _Facts, across: int, reach: float
+) -> Iterator[Region]:
+    """Boundaries were sought along one axis alone, so each line of the grid stands by itself."""
+    for index, ends in enumerate(zip(*_extents(axes[across], reach), strict=True)):
+        crossings, probes = (
+            each[each[:, across] == axes[across][index]] for each in (facts.crossings, facts.probes)
+        )
+        # The strip is a grid of two equal lines.
+        crossings = np.repeat(crossings[crossings[:, 2] != across], 2, axis=0)
+        crossings[:, across] = np.resize(ends, len(crossings))
+        own_axes = [np.array(ends) if each == across else axes[each] for each in (0, 1)]
+        own_codes = codes.take([index, index], axis=across)
+        yield from _filled(own_codes, own_axes, _Facts(crossings, probes, facts.unknown))
+
+
+def _filled(codes: Array, axes: list[Array], facts: _Facts) -> Iterator[Region]:
+    """The whole plane, with each cell that holds a boundary cut along it."""
+    x, y = axes
+    halfway = (np.clip(_extents(axis, np.inf), axis[0], axis[-1]) for axis in axes)
+    yield from _around_points(codes, *map(tuple, halfway))
+
+    def cell_of(point: Array) -> tuple[int, ...]:
+        """The index of its lower left corner. It is out of range for a point off the grid."""
+        return tuple(
+            int(np.searchsorted(axis, at, "right")) - 1 - int(at == axis[-1])
+            for axis, at in zip(axes, point, strict=False)
+        )
+
+    coarse = np.logical_or.outer(*(np.diff(axis) > _FINE * np.ptp(axis) for axis in axes))
+    if not coarse.any():
+        return
+    corners = codes[:-1, :-1], codes[1:, :-1], codes[1:, 1:], codes[:-1, 1:]
+    cells = {*map(tuple, np.argwhere(np.ptp(corners, axis=0) > 0).tolist())}
+    on_sides, probes = defaultdict(list), defaultdict(list)
+    for crossing in facts.crossings:
+        i, j = cell_of(crossing)
+        # A side belongs to two cells.
+        neighbour = (i - (crossing[0] in x[:-1]), j - (crossing[1] in y[:-1]))
+        for cell in {(i, j), neighbour}:
+            on_sides[cell].append(crossing)
+    for probe in facts.probes[~np.isin(facts.probes[:, 2], facts.unknown)]:
+        probes[cell_of(probe)].append(probe)
+
+    for i, j in sorted(cells | on_sides.keys() | probes.keys()):
+        if not (0 <= i < x.size - 1 and 0 <= j < y.size - 1 and coarse[i, j]):
+            continue
+        box = _rectangle(BLANK, x[i], x[i + 1], y[j], y[j + 1])
+        own = [int(corner[i, j]) for corner in corners]
+        parts = _cut(box.corners, own, on_sides[i, j]) if not {*own} & {*facts.unknown} else []
+        if parts and all(_is_painted_rightly(parts, probe) for probe in probes[i, j]):
+            yield from parts
+            continue
+        yield box
+        low, high = box.corners[[0, 2]]
+        reach = np.array([_REACH * np.ptp(a) if a.size > 2 else np.ptp(a) / 2 for a in axes])
+        reach = np.minimum(reach, (high - low) / 2)
+        for *point, code in [*np.column_stack([box.corners, own]), *probes[i, j]]:
+            (left, bottom), (right, top) = np.clip([point - reach, point + reach], low, high)
+            yield _rectangle(code, left, right, bottom, top)
+
+
+def _is_painted_rightly(parts: list[Region], probe: Array) -> bool:
+    # A point on a side belongs to the polygon too.
+    slack = 1e-9 * np.ptp(parts[0].corners, axis=0).max()
+    own = (part.corners for part in parts if part.code == probe[2])
+    return any(Path(corners).contains_point(probe[:2], radius=slack) for corners in own)
+
+
+def _cut(corners: Array, codes: list[int], crossings: list[Array]) -> list[Region]:
+    """A cell's parts. There are none if the crossings on its sides do not explain its corners."""
+    # Walk round the cell. Each arc is the stretch of that walk in one phase.
+    arcs: list[tuple[int, list[Point]]] = [(codes[0], [])]
+    met = 0
+    for side, (corner, code) in enumerate(zip(corners, codes, strict=True)):
+        if arcs[-1][0] != code:
+            return []
+        arcs[-1][1].append(tuple(corner))
+        along, backwards = side % 2, side >= 2
+        own = [c for c in crossings if c[2] == along and c[1 - along] == corner[1 - along]]
+        for x, y, _, below, above in sorted(own, key=lambda c: c[along], reverse=backwards):
+            before, after = (above, below) if backwards else (below, above)
+            if arcs[-1][0] != before:
+                return []
+            arcs[-1][1].append((x, y))
+            arcs.append((int(after), [(x, y)]))
+        met += len(own)
+    if arcs[-1][0] != codes[0] or met < len(crossings):
+        return []
+    if not met:
+        return [Region(codes[0], corners.copy())]
+    arcs[0] = codes[0], arcs.pop()[1] + arcs[0][1]
+    return list(_closed(arcs))
+
+
+def _closed(arcs: list[tuple[int, list[Point]]]) -> Iterator[Region]:
+    """An arc between two of one phase is closed by its chord. The rest meet in one point."""
+    tried = 0
+    while len(arcs) > 3 and tried < len(arcs):
+        (before, start), (code, points), (after, end), *others = arcs
+        if before == after and len(points) > 2:
+            yield Region(code, np.array(points))
+            arcs, tried = [(before, start + end), *others], 0
+        else:
+            arcs, tried = [*arcs[1:], arcs[0]], tried + 1
+    ends = np.array([points[0] for _, points in arcs])
+    # A phase that enters and leaves by one side ends somewhere within the cell.
+    on_one_side = not np.ptp(ends, axis=0).all() and any(len(points) == 2 for _, points in arcs)
+    apex = np.mean(np.concatenate([points for _, points in arcs]) if on_one_side else ends, axis=0)
+    for code, points in arcs:
+        yield Region(code, np.array([*points, apex]))
