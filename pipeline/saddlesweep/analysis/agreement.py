@@ -16,7 +16,7 @@ _ROUNDING = 1e-8
 # At a transition the bias falls more slowly than usual, and beside one it may vanish abruptly.
 # These multiply the usual exponent.
 _SLOWEST, _FASTEST = 0.5, 4
-# Trials that straddle a transition are skewed, or gather at two values, which has a kurtosis near 1.
+# Trials that straddle a transition are skewed, or gather at two values: their kurtosis is low.
 _SKEWED, _TWO_PEAKED = 0.5, 2
 # Beside a transition, fewer trials than this may all fall on its far side by chance.
 _UNANIMOUS = 15
@@ -166,7 +166,7 @@ def _judge(
     has_fit = ~np.isnan(fit.limit)
     # Where the trials no longer vary, the limit is reached, and not by a power of d.
     reached = is_constant[..., -1] & sizes.usable[..., -1] & has_fit
-    at_rest = Fit(last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
+    at_rest = (last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
     fit = Fit(*(np.where(reached, *pair) for pair in zip(at_rest, fit, strict=True)))
 
     last_is_off = np.abs(last_mean - theory) > Z_LIMIT * last_error

@@ -87,10 +87,10 @@ def phase_regions(
         regions = _strips(phase.values, axes, facts, across, reach[across])
     else:
         regions = _around_points(phase.values, *map(_extents, axes, reach))
-    regions = list(regions)
-    for region in regions:
+    found = list(regions)
+    for region in found:
         region.corners[:, is_log] = np.exp(region.corners[:, is_log])
-    return regions
+    return found
 
 
 def _reach(axis: Array, simulated: Array) -> float:
@@ -195,7 +195,7 @@ def _is_painted_rightly(parts: list[Region], probe: Array) -> bool:
     # A point on a side belongs to the polygon too.
     slack = 1e-9 * np.ptp(parts[0].corners, axis=0).max()
     own = (part.corners for part in parts if part.code == probe[2])
-    return any(Path(corners).contains_point(probe[:2], radius=slack) for corners in own)
+    return any(Path(corners).contains_point((probe[0], probe[1]), radius=slack) for corners in own)
 
 
 def _cut(corners: Array, codes: list[int], crossings: list[Array]) -> list[Region]:
