@@ -174,3 +174,40 @@ def test_the_examples_load(path):
 def test_one_export_format_needs_no_list(tmp_path):
     text = "export: csv\nsweeps: {s: {model: linear_gan, grid: {alpha: 1, r: 1}}}"
     assert plan_for(tmp_path, text).study.export == ("csv",)
+
+
+def aliases(first, wrap):
+    """Thirty short lines that stand for 9³⁰ values."""
+    lines = [f"&a{n + 1} {wrap % ', '.join([f'*a{n}'] * 9)}" for n in range(30)]
+    return f"[&a0 {first}, {', '.join(lines)}]"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[" * 3000, "nested more than 20 deep"),
+        ("[" * 30 + "]" * 30, "nested more than 20 deep"),
+        ("&a [*a]", "nested more than 20 deep"),
+        (aliases("1", "[%s]"), "over 1,000,000 values"),
+        (aliases("{a: 1}", "{<<: [%s]}"), "over 1,000,000 values"),
+        ("{{a: [1]}: 1, [[1]]: 2}", "YAML"),
+        ("!!bool perhaps", "YAML"),
+    ],
+    ids=range(7),
+)
+def test_yaml_without_end_is_refused_wherever_it_stands(tmp_path, text, cause):
+    with pytest.raises(SaddlesweepError, match=rf"mine\.yaml.*{cause}"):
+        load(tmp_path, f"cluster: {text}\n{STUDY}")
+    (tmp_path / "site.yaml").write_text(text)
+    with pytest.raises(SaddlesweepError, match=rf"site\.yaml.*{cause}"):
+        load(tmp_path, f"cluster: site.yaml\n{STUDY}")
+    with pytest.raises(SaddlesweepError, match=f"^--set seed=.{{,200}}: .*{cause}"):
+        load_study(tmp_path / "mine.yaml", [f"seed={text}"])
+
+
+def test_a_huge_file_or_key_is_refused(tmp_path):
+    with pytest.raises(SaddlesweepError, match="1 MB at most"):
+        load(tmp_path, STUDY + "#" * 2**20)
+    load(tmp_path, STUDY)
+    with pytest.raises(SaddlesweepError, match="more than 20 parts"):
+        load_study(tmp_path / "mine.yaml", ["a." * 3000 + "a=1"])

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.config.yaml_text import MAX_DEPTH, TooMuchError, parse_yaml
+
+_MAX_SHOWN = 200
 
 
 def apply_overrides(
@@ -16,12 +18,17 @@ def apply_overrides(
     origins = {}
     for override in overrides:
         path, equals, text = override.partition("=")
+        shown = option + (override if len(override) <= _MAX_SHOWN else f"{override[:60]}…")
         if not equals or not path:
-            raise SaddlesweepError(f"{option}{override}: expected KEY=VALUE, such as seed=1")
+            raise SaddlesweepError(f"{shown}: expected KEY=VALUE, such as seed=1")
+        if path.count(".") > MAX_DEPTH:
+            raise SaddlesweepError(f"{shown}: the key has more than {MAX_DEPTH} parts")
         try:
-            value = YAML(typ="safe", pure=True).load(text)
-        except YAMLError:
-            raise SaddlesweepError(f"{option}{override}: the value is not valid YAML") from None
+            value, _ = parse_yaml(text)
+        except TooMuchError as error:
+            raise SaddlesweepError(f"{shown}: {error}") from None
+        except (YAMLError, ValueError, TypeError, LookupError):
+            raise SaddlesweepError(f"{shown}: the value is not valid YAML") from None
         content, keys = _set(content, path.strip(), value)
         origins[keys] = f"{option}{override}"
     return content, origins

@@ -7,21 +7,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from saddlesweep.errors import InputError, Key, SaddlesweepError
 from saddlesweep.sweep.config.overrides import apply_overrides
+from saddlesweep.sweep.config.yaml_text import MAX_BYTES, TooMuchError, parse_yaml
 
 
 class YamlFile:
     def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
         self.path = path
         try:
-            self.text = path.read_text(encoding="utf-8-sig")
-            self.content = YAML(typ="safe", pure=True).load(self.text)
+            self.text = _read(path)
+            self.content, self._tree = parse_yaml(self.text)
+        except TooMuchError as error:
+            raise SaddlesweepError(f"{path}: {error}") from None
         except OSError as error:
             raise SaddlesweepError(f"{path}: {error.strerror}") from None
         except UnicodeDecodeError:
@@ -37,7 +39,7 @@ class YamlFile:
             elif error.context_mark:
                 cause += f" ({error.context}, from line {error.context_mark.line + 1})"
             raise SaddlesweepError(f"{path}:{error.problem_mark.line + 1}: {cause}") from None
-        except (YAMLError, ValueError) as error:
+        except (YAMLError, ValueError, TypeError, LookupError) as error:
             raise SaddlesweepError(f"{path}: broken YAML: {error}") from None
         self.content, self._origins = apply_overrides(self.content, overrides)
 
@@ -62,7 +64,7 @@ class YamlFile:
 
     def _line(self, keys: tuple[Key, ...]) -> tuple[int, bool]:
         """The line of the deepest of `keys` that the file has, and whether it has them all."""
-        node, line = YAML(typ="safe", pure=True).compose(self.text), 0
+        node, line = self._tree, 0
         for key in keys:
             entries = {}
             if isinstance(node, MappingNode):
@@ -74,3 +76,11 @@ class YamlFile:
             start, node = entries[str(key)]
             line = start.start_mark.line
         return line + 1, True
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise TooMuchError("a config may have 1 MB at most; write a long axis as a range")
+    return content.decode("utf-8-sig").replace("\r\n", "\n")
