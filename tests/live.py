@@ -86,7 +86,8 @@ class LiveRun:
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 ours = process.environ().get("TEST_RUN") == self._tag
-                found += [process] * (ours and word in " ".join(process.cmdline()))
+                if ours and word in " ".join(process.cmdline()):
+                    found.append(process)
         return found
 
     def until(self, condition, seconds=180):

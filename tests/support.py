@@ -85,7 +85,7 @@ def assert_same(store, dataset, tol=1e-10):
 
 def snapshot(folder):
     """Every file's size and time of writing."""
-    files = [path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"]
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
     return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in files}
 
 

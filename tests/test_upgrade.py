@@ -16,11 +16,11 @@ from support import ROOT, carry_out, command, plan_for
 OLD_READER = ["zarr==2.18.7", "numcodecs==0.15.1", "xarray==2024.10.0"]
 # It reports each variable's kind and values, and how many chunks are absent.
 READ = """
-import json, sys, xarray, zarr
+import glob, json, sys, xarray, zarr
 def read(path):
     data = xarray.open_zarr(path).variables
-    absent = sum(a.nchunks - a.nchunks_initialized for _, a in zarr.open(path, "r").arrays()
-                 if a.fill_value is None)
+    absent = sum(array.nchunks - len(glob.glob(f"{path}/{name}/[0-9]*"))
+                 for name, array in zarr.open(path, "r").arrays() if array.fill_value is None)
     return absent, {name: (v.dtype.kind, v.values.tolist()) for name, v in data.items()}
 json.dump({path: read(path) for path in sys.argv[1:]}, open("read.json", "w"))
 """

@@ -36,7 +36,7 @@ def replacing(final: Path) -> Iterator[Path]:
 
 
 def clear_leftovers(folder: Path) -> None:
-    """Remove the drafts of a killed run. Only for the holder of the results' lock."""
+    """Remove the drafts of a killed run. Only for the run that has claimed the results."""
     for path in folder.glob(f".{'[0-9a-f]' * 32}{_SUFFIX}"):
         remove(path)
 

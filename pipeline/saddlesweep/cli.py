@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,11 +14,23 @@ if TYPE_CHECKING:
 _CONFIG = "the study; by default ./config.yaml or, if there is none, the default study"
 
 
+class _ShowVersion(argparse.Action):
+    """Asks git only if the option is given."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from saddlesweep.version import version
+
+        print(version())
+        parser.exit()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         "saddlesweep", description="Phase diagrams of min-max problems."
     )
-    parser.add_argument("--version", action="version", version=version("saddlesweep"))
+    parser.add_argument(
+        "--version", action=_ShowVersion, nargs=0, help="show the version and commit"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
     for action in (init, run, status, collect, solve, export):
@@ -93,18 +104,11 @@ def run(arguments: argparse.Namespace) -> None:
 def status(arguments: argparse.Namespace) -> None:
     """Show a run's progress, and what is done and left."""
     from saddlesweep.sweep.plan import Plan
-    from saddlesweep.sweep.storage.run_folder import latest_run
+    from saddlesweep.sweep.storage.run_folder import describe_runs
     from saddlesweep.sweep.summary import summary
 
     study = _study(arguments)
-    state, alive = latest_run(study.results) or ({}, False)
-    if alive and state:
-        print("Running since {started}, as process {pid} on {host}.".format(**state))
-        print(*filter(None, map(state.get, ["dashboard", "progress"])), sep="\n")
-    else:
-        print(
-            "The last run was killed; the same command resumes it." if state else "No run is going."
-        )
+    print(describe_runs(study.results))
     print(summary(Plan(study)))
 
 

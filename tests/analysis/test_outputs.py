@@ -1,5 +1,6 @@
 """What the workflow makes of its stores, and the same from Python."""
 
+import json
 import shutil
 
 import numpy as np
@@ -12,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from saddlesweep import InputError, analysis, linear_gan, plots
 from saddlesweep.analysis import export
 from saddlesweep.sweep.report.sections import with_error
+from saddlesweep.version import commit, version
 from support import SADDLESWEEP, carry_out, command, names, plan_for
 
 STUDY = """\
@@ -69,6 +71,17 @@ def test_csv_is_tidy_and_names_its_flags(sweep, tmp_path, monkeypatch):
     assert len(pd.read_csv(tmp_path / "theory_by_branch.csv")) == 4 * len(table)
     with pytest.raises(InputError, match="exists"):
         analysis.to_csv(sweep["theory"], tmp_path)
+
+
+def test_exports_say_which_code_made_them(folder):
+    note = json.loads((folder / "results/s/export/exact.json").read_text())
+    with xr.open_datatree(folder / "results/s/export/s.nc") as tree:
+        assert tree.exported_by == note["exported_by"] == version()
+        for name in ("versions", "workflow"):
+            assert json.loads(tree["exact"].attrs[name]) == note[name]
+    assert (note["versions"]["commit"], note["seed"]) == (commit(), 0)
+    assert note["workflow"]["computed_by"] == [version()]
+    assert note["workflow"]["made_from"]["exact"]["user_code"] == ""
 
 
 def test_export_from_the_command_line(folder, tmp_path):

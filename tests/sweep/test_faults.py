@@ -62,6 +62,17 @@ def test_one_blow_after_another_loses_no_finished_tile(folder):
     assert_undisturbed(folder)
 
 
+def test_nohup_protects_a_run_from_a_closed_terminal(folder):
+    with LiveRun(folder, "--cores", "1", command=("nohup", *SADDLESWEEP, "run")) as run:
+        run.until_tiles(1)
+        workers = run.processes("spawn_main")
+        os.killpg(run.process.pid, signal.SIGHUP)
+        run.until_tiles(len(tiles(folder)) + 2)
+        assert run.processes("spawn_main") == workers
+        assert run.end() == 0
+    assert_undisturbed(folder)
+
+
 def test_status_and_a_second_run_beside_a_live_one(folder):
     with LiveRun(folder, "--cores", "1") as run:
         run.until(lambda: " left" in run.output)

@@ -1,9 +1,9 @@
 """Snakemake, Dask and Zarr together."""
 
 import pytest
-from filelock import FileLock
 
 from saddlesweep import linear_gan
+from saddlesweep.sweep.storage.run_folder import RunFolder
 from support import SADDLESWEEP, SNAKEMAKE, assert_same, command, snapshot
 
 STUDY = """\
@@ -112,5 +112,5 @@ def test_what_we_would_ignore_is_an_error(fresh, arguments, cause):
 
 
 def test_a_second_live_run_is_refused(fresh):
-    with FileLock(fresh / "out {put}" / ".lock"):
+    with RunFolder(fresh / "out {put}").claimed():
         assert "another run" in command(fresh, *SNAKEMAKE, *MINE, succeeds=False)

@@ -1,17 +1,22 @@
 """A sweep for people who have other tools: one NetCDF file, or tidy CSV."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from saddlesweep import atomic
 from saddlesweep.analysis.soundness import refuse_unsound
 from saddlesweep.datasets.flags import flag_names
+from saddlesweep.datasets.stores import RECORD
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import slices
+from saddlesweep.version import version
 
 Sweep = Mapping[str, xr.Dataset] | xr.Dataset | str | Path
 _CSV_ROWS = 2**18
@@ -46,6 +51,7 @@ def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
     datasets, path = _datasets(sweep), _new(Path(path))
     tree = xr.DataTree.from_dict({name: data.drop_encoding() for name, data in datasets.items()})
     tree.attrs["comment"] = f"Open with xarray.open_datatree. Groups: {', '.join(datasets)}."
+    tree.attrs["exported_by"] = version()
     with atomic.replacing(path) as draft:
         # One chunk at a time, so that memory stays small.
         tree.to_netcdf(draft, engine="h5netcdf", compute=False).compute(scheduler="synchronous")
@@ -56,10 +62,13 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
     """Write tidy tables: a row for each point, with phases and statuses by name.
 
     Variables with other dimensions get tables of their own, such as `exact_by_d_trial.csv`.
+    Beside the tables, `exact.json` has the settings and says which code made them.
     """
+    datasets = _datasets(sweep)
+    notes = {_new(Path(folder, f"{name}.json")): data.attrs for name, data in datasets.items()}
     tables = {
         _new(Path(folder, f"{name}{suffix}.csv")): table
-        for name, dataset in _datasets(sweep).items()
+        for name, dataset in datasets.items()
         for suffix, table in _tables(dataset)
     }
     for path, table in tables.items():
@@ -74,7 +83,20 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
                 frame[[*block.coords, *block.data_vars]].to_csv(
                     file, header=not number, index=False
                 )
+    for path, attrs in notes.items():
+        _write_note(path, attrs)
     return list(tables)
+
+
+def _write_note(path: Path, attrs: Mapping[str, Any]) -> None:
+    unpacked = {name: json.loads(attrs[name]) for name in ("versions", RECORD) if name in attrs}
+    note = {**attrs, **unpacked, "exported_by": version()}
+    with atomic.replacing(path) as draft:
+        draft.write_text(json.dumps(note, indent=2, default=_plain) + "\n")
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _datasets(sweep: Sweep) -> Mapping[str, xr.Dataset]:

@@ -4,7 +4,7 @@ import json
 import platform
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
 from typing import Any
 
 import xarray as xr
@@ -13,10 +13,11 @@ from saddlesweep.compute.request import Request
 from saddlesweep.datasets.flags import flag_attrs
 from saddlesweep.datasets.trials import mean_and_error
 from saddlesweep.models.spec import Variable
+from saddlesweep.version import commit, version
 
 FORMAT_VERSION = 1
 _SOLVED = 1  # in every model
-_LIBRARIES = ("saddlesweep", "numpy", "scipy", "jax", "xarray", "zarr")
+_LIBRARIES = ("numpy", "scipy", "jax", "xarray", "zarr")
 
 
 def assemble(
@@ -101,5 +102,6 @@ def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
 
 @cache
 def _versions() -> str:
-    libraries = {name: version(name) for name in _LIBRARIES}
-    return json.dumps({"python": platform.python_version(), **libraries})
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    ours = {"saddlesweep": version(), "commit": commit()}
+    return json.dumps({"python": platform.python_version(), **ours, **libraries})

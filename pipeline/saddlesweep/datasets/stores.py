@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from saddlesweep.version import version
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -53,7 +55,7 @@ def seal(path: Path, record: Mapping[str, Any], content_key: str) -> None:
     import zarr
 
     group = zarr.open_group(path, mode="r+", zarr_format=_ZARR_FORMAT, use_consolidated=False)
-    whole = json.loads(str(group.attrs[RECORD])) | dict(record)
+    whole = json.loads(str(group.attrs[RECORD])) | dict(record) | {"written_by": version()}
     group.attrs.update({"content_key": content_key, RECORD: json.dumps(whole)})
     zarr.consolidate_metadata(path, zarr_format=_ZARR_FORMAT)
 

@@ -105,10 +105,11 @@ class Outputs:
         datasets = self.open_stores(lazily=True) | self.open_analyses(lazily=True)
 
         def write(drafts: Path) -> list[Path]:
-            paths = to_csv(datasets, drafts) if "csv" in self.formats else []
+            if "csv" in self.formats:
+                to_csv(datasets, drafts)
             if "netcdf" in self.formats:
-                paths.append(to_netcdf(datasets, drafts / f"{drafts.parent.name}.nc"))
-            return paths
+                to_netcdf(datasets, drafts / f"{drafts.parent.name}.nc")
+            return sorted(drafts.iterdir())
 
         self.exports.replace(write, self._is_whole)
 

@@ -8,10 +8,7 @@ a result, and a killed run leaves it no lock and no incomplete file to complain 
 import atexit
 import gc
 import math
-import os
-import socket
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -108,7 +105,6 @@ class Run:
             if not workflow.execution_settings.use_threads:
                 raise SaddlesweepError("jobs share a Dask client: add --force-use-threads")
             self._resources.enter_context(plan.run.claimed())
-            plan.run.update(host=socket.gethostname(), pid=os.getpid(), started=time.ctime())
             clear_drafts(plan)
             mend_released_stores(plan)
             self._resources.callback(clear_drafts, plan)
@@ -164,8 +160,9 @@ class Run:
                 self._route.close()
                 written.result()
             if failed:
-                more = len(failed) - _MAX_LISTED
-                lines = failed[:_MAX_LISTED] + [f"and {more} more: see the report"] * (more > 0)
+                lines = failed[:_MAX_LISTED]
+                if len(failed) > _MAX_LISTED:
+                    lines.append(f"and {len(failed) - _MAX_LISTED} more: see the report")
                 raise SaddlesweepError("\n  ".join(["these failed; all else is stored:", *lines]))
 
     def finish(self, success: bool) -> None:

@@ -1,4 +1,4 @@
-"""What a run removes from the results. Only the holder of their lock may call these."""
+"""What a run removes from the results. Only the run that has claimed them may call these."""
 
 from saddlesweep import atomic
 from saddlesweep.datasets.stores import attributes, record, write_absent_zeros

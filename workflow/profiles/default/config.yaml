@@ -4,7 +4,7 @@ cores: all
 force-use-threads: true
 scheduler: greedy
 keep-going: true
-# The plan decides what is out of date, and the run holds a lock of its own on the results.
+# The plan decides what is out of date, and the run itself keeps others off the results.
 drop-metadata: true
 nolock: true
 # The run prints its own plan and progress. `--quiet host` shows every job.

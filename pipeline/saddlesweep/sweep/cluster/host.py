@@ -34,7 +34,9 @@ async def serve(order: Order, say: Callable[..., None]) -> None:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, stop.set)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop.set)
+        # `nohup` protects a run by having it ignore SIGHUP. The workers inherit that from us.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            loop.add_signal_handler(number, stop.set)
 
     # Without a host or an interface, Dask would probe a public address to find its own.
     network: dict[str, Any]

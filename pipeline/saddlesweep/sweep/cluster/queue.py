@@ -50,7 +50,8 @@ class JobPool:
                     self._last_busy[name] = now
         ended = await self._ended()
         for name in list(self._jobs):
-            self._false_starts += name in ended and name not in self._last_busy
+            if name in ended and name not in self._last_busy:
+                self._false_starts += 1
             # A job whose workers have all gone for good counts as idle too.
             if name in ended or now - self._last_busy.get(name, now) > _IDLE_SECONDS:
                 await self._cancel(name)

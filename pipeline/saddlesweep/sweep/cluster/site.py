@@ -23,7 +23,7 @@ QUEUES = {
 }
 LOOPBACK = "127.0.0.1"
 # Keywords of dask-jobqueue's jobs that we set ourselves.
-_OURS = {"self", "scheduler", "name", "job_name", "processes", "nanny", "protocol", "security"}
+_OURS = {"scheduler", "name", "job_name", "processes", "nanny", "protocol", "security"}
 _OURS |= {"worker_command", "worker_extra_args", "extra", "interface", "queue", "log_directory"}
 
 
@@ -111,7 +111,10 @@ def job_class(kind: str) -> Any:
 
 
 def job_keywords(kind: str) -> set[str]:
-    signatures = (inspect.signature(cls.__init__) for cls in job_class(kind).__mro__[:-3])
+    """A job class takes its own keywords, and hands the others to the classes that it extends."""
+    classes = inspect.getmro(job_class(kind))
+    theirs = (cls for cls in classes if cls.__module__.startswith("dask_jobqueue."))
+    signatures = map(inspect.signature, theirs)
     parameters = (p for signature in signatures for p in signature.parameters.values())
     return {p.name for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD}
 

@@ -35,6 +35,8 @@ class Dispatcher:
     def stopping_on_signals(self) -> Iterator[None]:
         """Snakemake waits for its running jobs when it is told to stop, and they wait for us."""
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        # A script's background job ignores Ctrl-C, and must go on doing so.
+        handlers = {number: old for number, old in handlers.items() if old != signal.SIG_IGN}
 
         def stop_first(number: Any, frame: Any) -> None:
             self.stop("the run was interrupted")
@@ -136,7 +138,7 @@ class Dispatcher:
         # The dashboard groups tasks by what stands before the first hyphen.
         key = f"{label.replace('-', '_')}-{uuid.uuid4().hex}"
         task = self._client.submit(
-            function, *args, key=key, resources=pool and {pool: 1}, priority=priority
+            function, *args, key=key, resources={pool: 1} if pool else None, priority=priority
         )
         ready: Future[None] = Future()
         task.add_done_callback(lambda _: ready.set_result(None))

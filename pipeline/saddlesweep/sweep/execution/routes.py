@@ -56,8 +56,9 @@ def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
     freeze(plan.jobs, plan.run.receipts)
     # Or each job would parse the file again, as it is by then.
     workflow.config_settings.configfiles.clear()
+    queued = next((job for job in workflow.dag.jobs if not job.is_local), None)
     # The SLURM plugin names all its jobs after this.
-    if name := getattr(workflow.scheduler._executor, "run_uuid", None):
+    if queued and (name := getattr(workflow.scheduler.get_executor(queued), "run_uuid", None)):
         plan.run.update(slurm_jobs=name)
 
     progress = Progress(itertools.chain(*plan.jobs.values()), _also_to_state(plan, show))
@@ -90,7 +91,7 @@ def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
     if site.kind == "local":
         for_gpu = sum(tile.wants_gpu for tile in tiles)
         gpus = min(count_gpus(), for_gpu) if for_gpu else 0
-        pieces = len(tiles) - for_gpu * bool(gpus)
+        pieces = len(tiles) - for_gpu if gpus else len(tiles)
         pieces = cores if plan.has_slow_analysis else max(pieces, MAX_SHARES * len(plan.figures))
         workers = {"gpu": gpus, "cpu": min(cores, pieces)}
         cure = "JAX finds none here. Install saddlesweep's `gpu` extra"

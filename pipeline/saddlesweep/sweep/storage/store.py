@@ -98,7 +98,8 @@ class Store:
                 is_mended = not (gaps or self._force) and self._old_key() == self.key
                 if is_mended:
                     self._carry_over_additions(draft)
-                seal(draft, self.record, key)
+                versions = {version for tiling in self._tilings for version in tiling.computed_by}
+                seal(draft, self.record | {"computed_by": sorted(versions)}, key)
                 if is_mended:
                     self.before_replacing(True)
                 else:

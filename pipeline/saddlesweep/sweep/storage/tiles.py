@@ -8,7 +8,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -20,6 +20,7 @@ from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.sweep.storage.keys import digest, kernel_key
+from saddlesweep.version import version
 
 SUFFIX = ".tile"
 # A tile that is not a whole grid says which rows it holds, in columns with this prefix.
@@ -43,6 +44,7 @@ class Tile:
     rows: Table | None  # None for the request's whole grid
     code: str  # the kernel's key at the time of planning
     seconds: float
+    version: str = field(default_factory=version)
 
     @property
     def size(self) -> int:
@@ -85,12 +87,13 @@ def compute_tile(tile: Tile) -> float:
     if kernel_key(tile.request) != tile.code:
         raise SaddlesweepError("a worker has other saddlesweep code than the run started with")
     keys = {ROW + name: column for name, column in (tile.rows or {}).items()}
-    write_columns(tile.path, tile.request.run(tile.all_rows()) | keys)
+    write_columns(tile.path, tile.request.run(tile.all_rows()) | keys, tile.version)
     return time.monotonic() - began
 
 
-def write_columns(path: Path, columns: Table) -> None:
+def write_columns(path: Path, columns: Table, computed_by: str = "") -> None:
     with atomic.replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.comment = computed_by.encode()
         for name, column in columns.items():
             buffer = io.BytesIO()
             np.save(buffer, column, allow_pickle=False)
@@ -113,6 +116,12 @@ def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]
                 yield name, np.load(io.BytesIO(_CODEC.decode(archive.read(name))))
     except _DAMAGE as error:
         raise DamagedTileError(f"{path} is damaged ({error}). Run again to mend it.") from None
+
+
+def computed_by(path: Path) -> str:
+    """The version of saddlesweep."""
+    with zipfile.ZipFile(path) as archive:
+        return archive.comment.decode(errors="replace") or "unknown"
 
 
 def column_names(path: Path) -> list[str]:

@@ -22,6 +22,7 @@ from saddlesweep.sweep.storage.tiles import (
     DamagedTileError,
     Tile,
     column_names,
+    computed_by,
     is_sound,
     read_columns,
 )
@@ -39,8 +40,9 @@ class Tiling:
         self._scratch = run / sweep.name / self.folder.name
         self._label = f"{sweep.name}.{request.method.name}"
         self._names = [variable.name for variable in request.method.variables]
-        # Counted while the tiles are read.
+        # Noted while the tiles are read.
         self.rows_absent = 0
+        self.computed_by: set[str] = set()
 
     def has_failures(self) -> bool:
         return (self._scratch / FAILED).exists()
@@ -63,6 +65,7 @@ class Tiling:
                     columns[variable.name][..., places] = variable.flags["failed"]
         for path, members, places in _stored(request, folder, self._names):
             absent[places] = False
+            self.computed_by.add(computed_by(path))
             for name, column in read_columns(path, self._names):
                 columns[name][..., places] = column[..., members]
         self.rows_absent += int(absent.sum())
@@ -108,6 +111,8 @@ class BoxTiling(Tiling):
             columns: Iterable[tuple[str, Array]] = read_columns(tile.path, self._names)
             if not is_sound(tile.path, self._names):
                 columns = self._gather(tile.request, self._scratch).items()
+            else:
+                self.computed_by.add(computed_by(tile.path))
             for name, column in columns:
                 yield name, block, column.reshape((*column.shape[:-1], *tile.request.shape))
 
