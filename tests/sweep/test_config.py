@@ -211,3 +211,9 @@ def test_a_huge_file_or_key_is_refused(tmp_path):
     load(tmp_path, STUDY)
     with pytest.raises(SaddlesweepError, match="more than 20 parts"):
         load_study(tmp_path / "mine.yaml", ["a." * 3000 + "a=1"])
+
+
+def test_too_many_sweeps_are_refused_before_the_rest_is_read(tmp_path):
+    sweeps = "".join(f"  s{number}: {{}}\n" for number in range(1100))
+    with pytest.raises(SaddlesweepError, match="line 2 has over 1,000 keys"):
+        load(tmp_path, f"sweeps:\n{sweeps}  broken: [")
