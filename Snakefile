@@ -1,5 +1,10 @@
 """Grid → tiles → Zarr stores → analyses → figures → report. docs/workflow.md says how it works."""
 
+from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
+
+# Before the imports that take long.
+collect_garbage_rarely()
+
 from saddlesweep.sweep.run import Run, receipt
 
 # Checks the config and finds what is missing. It writes nothing, so a dry run stays dry.

@@ -1,6 +1,7 @@
 """A run in the background, to be disturbed, and the study that it runs."""
 
 import os
+import signal
 import subprocess
 import time
 import uuid
@@ -65,6 +66,8 @@ class LiveRun:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                # As at a terminal, also where the tests are a background job.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def __enter__(self):

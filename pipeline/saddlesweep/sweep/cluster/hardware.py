@@ -1,5 +1,6 @@
 """What a tile computes on."""
 
+import gc
 import importlib.util
 import os
 import subprocess
@@ -10,6 +11,11 @@ from functools import cache
 ONE_CORE = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"], "1"
 )
+
+
+def collect_garbage_rarely() -> None:
+    """For our own processes: at Python's threshold, collecting takes a tenth of a small run."""
+    gc.set_threshold(20_000)
 
 
 @cache

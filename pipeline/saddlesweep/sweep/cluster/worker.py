@@ -11,7 +11,7 @@ import dask
 from distributed import Nanny
 
 from saddlesweep.sweep.cluster.credentials import credentials
-from saddlesweep.sweep.cluster.hardware import ONE_CORE
+from saddlesweep.sweep.cluster.hardware import ONE_CORE, collect_garbage_rarely
 from saddlesweep.sweep.cluster.site import LOOPBACK
 
 DASK_CONFIG = {
@@ -35,6 +35,11 @@ DASK_CONFIG = {
 }
 
 
+def dask_setup(worker: Any) -> None:
+    """Dask calls this in each worker that preloads this module."""
+    collect_garbage_rarely()
+
+
 def nannies(
     address: str, private: Path, name: str, cpus: int, gpus: int, **options: Any
 ) -> list[Nanny]:
@@ -47,6 +52,7 @@ def nannies(
             address,
             name=f"{name}-{index}",
             nthreads=1,
+            preload=["saddlesweep.sweep.cluster.worker"],
             resources={pool: 1},
             env=ONE_CORE | environment,
             security=credentials(private),
