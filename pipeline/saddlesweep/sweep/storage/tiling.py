@@ -167,8 +167,6 @@ class RowTiling(Tiling):
 
     def could_rebuild(self, store: xr.Dataset, request: Request, folder: Path) -> bool:
         """Whether the tiles in `folder` have each number of an old store, on `request`'s grid."""
-        codes = flag_codes(store.status)
-        is_blank = np.isin(store.status.values.ravel(), [codes["not_computed"], codes["failed"]])
         is_kept = np.zeros(request.size, dtype=bool)
         stored: Table = {}
         for path, members, places in _stored(request, folder, []):
@@ -178,7 +176,11 @@ class RowTiling(Tiling):
                     stored[name] = store[name].values.reshape(-1, request.size)
                 kept = column[..., members].reshape(-1, members.size)
                 is_kept[places] &= equal(kept, stored[name][:, places]).all(axis=0)
-        return bool((is_kept | is_blank).all())
+        if "status" in store:
+            codes = flag_codes(store.status)
+            blank = [codes[name] for name in ("not_computed", "failed") if name in codes]
+            is_kept |= np.isin(store.status.values.ravel(), blank)
+        return bool(is_kept.all())
 
 
 def _box_name(box: Request) -> str:
