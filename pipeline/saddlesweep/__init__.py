@@ -9,11 +9,15 @@ from typing import Any
 from saddlesweep import models
 from saddlesweep.errors import InputError, SaddlesweepError
 
-__all__ = ["InputError", "Loss", "SaddlesweepError", *models.NAMES]
+__all__ = ["FreeEnergy", "InputError", "Loss", "SaddlesweepError", *models.NAMES]
 
 
 def __getattr__(name: str) -> Any:
     # On demand, so that workers and the command line do not wait for xarray.
+    if name == "FreeEnergy":
+        from saddlesweep.replica import FreeEnergy
+
+        return FreeEnergy
     if name == "Loss":
         from saddlesweep.models.linear_gan.loss import Loss
 

@@ -8,6 +8,8 @@ import xarray as xr
 
 from saddlesweep.errors import InputError
 
+UNKNOWN_PHASES = ("not_computed", "not_converged", "no_solution", "not_finite")
+
 
 def flag_codes(flags: xr.DataArray) -> dict[str, int]:
     if "flag_meanings" not in flags.attrs:
@@ -39,7 +41,7 @@ def flag_counts(flags: xr.DataArray) -> dict[str, int]:
 def unknown_phases(phase: xr.DataArray) -> list[int]:
     """The codes that say that the phase is not known."""
     codes = flag_codes(phase)
-    return [codes[name] for name in ("not_computed", "not_converged") if name in codes]
+    return [codes[name] for name in UNKNOWN_PHASES if name in codes]
 
 
 def flag_attrs(flags: type[IntEnum]) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+"""Compiled JAX programs kept on disk, so that a second run does not compile them again."""
+
+import hashlib
+import os
+import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import jax
+import numpy as np
+from jax.experimental.compilation_cache.compilation_cache import reset_cache
+from platformdirs import user_cache_path
+
+_lock = threading.RLock()
+
+
+@contextmanager
+def kept_on_disk() -> Iterator[None]:
+    """Use JAX's persistent cache for what the block compiles.
+
+    A cache that the user has set up is left as it is. Without a folder to write to, there is none.
+    """
+    with _lock:
+        folder = None if jax.config.values["jax_compilation_cache_dir"] else _folder()
+        if folder is None:
+            yield
+            return
+        settings = {
+            "jax_compilation_cache_dir": str(folder),
+            "jax_persistent_cache_min_compile_time_secs": 0.0,
+        }
+        before = {name: jax.config.values[name] for name in settings}
+        _configure(settings)
+        try:
+            yield
+        finally:
+            _configure(before)
+
+
+def _configure(settings: dict[str, object]) -> None:
+    for name, value in settings.items():
+        jax.config.update(name, value)
+    reset_cache()
+
+
+def _folder() -> Path | None:
+    # A cluster's nodes share a home, but not an instruction set.
+    processor = f"{platform.machine()} {np.show_config('dicts').get('SIMD Extensions')}"
+    name = hashlib.sha256(processor.encode()).hexdigest()[:12]
+    folder = user_cache_path("saddlesweep") / "compiled" / name
+    try:
+        # Private: whoever can write here can run code as the user.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

@@ -1,0 +1,117 @@
+"""Functions of replica calculations whose values and derivatives stay finite in the far tails.
+
+Φ and φ are the law and the density of a standard normal z, and H(t) = Φ(−t). Each function takes
+a number or an array, and works element by element.
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.special import erfc
+from jax.typing import ArrayLike
+
+_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+# Beyond this many deviations, 24 terms of Laplace's continued fraction are exact to rounding.
+_TAIL, _TERMS = 6.0, 24
+
+
+def phi(t: ArrayLike) -> Array:
+    """The standard normal density."""
+    return jnp.exp(-jnp.square(t) / 2 - _LOG_ROOT_TWO_PI)
+
+
+def Phi(t: ArrayLike) -> Array:
+    """Pr(z < t)."""
+    return erfc(jnp.multiply(t, -math.sqrt(0.5))) / 2
+
+
+def H(t: ArrayLike) -> Array:
+    """Pr(z > t)."""
+    return Phi(jnp.negative(t))
+
+
+def log_Phi(t: ArrayLike) -> Array:
+    """log Pr(z < t), also where Φ itself is too small for a float.
+
+    Example:
+        >>> round(float(log_Phi(-50.0)), 1)
+        -1254.8
+    """
+    return _log_Phi(jnp.asarray(t, float))
+
+
+def log_H(t: ArrayLike) -> Array:
+    """log Pr(z > t)."""
+    return log_Phi(jnp.negative(t))
+
+
+def H_log_H(t: ArrayLike) -> Array:
+    """H(t)·log H(t), which tends to 0 on both sides."""
+    logarithm = log_H(t)
+    return jnp.exp(logarithm) * logarithm
+
+
+def log_cosh(h: ArrayLike) -> Array:
+    """log cosh h, without overflow."""
+    return _log_cosh(jnp.asarray(h, float))
+
+
+def sech2(h: ArrayLike) -> Array:
+    """1/cosh² h, without overflow."""
+    return jnp.exp(-2 * log_cosh(h))
+
+
+def positive_square(a: ArrayLike) -> Array:
+    """E (z + a)₊² = (1 + a²)Φ(a) + aφ(a).
+
+    Example:
+        >>> float(positive_square(0.0))
+        0.5
+    """
+    return (1 + jnp.square(a)) * Phi(a) + a * phi(a)
+
+
+def mean_abs(a: ArrayLike) -> Array:
+    """E |z + a|, which takes the place of log cosh at zero temperature."""
+    return a * (Phi(a) - H(a)) + 2 * phi(a)
+
+
+@jax.custom_jvp
+def _log_cosh(h: Array) -> Array:
+    size = jnp.abs(h)
+    return size + jnp.log1p(jnp.expm1(-2 * size) / 2)
+
+
+_log_cosh.defjvps(lambda change, _, h: change * jnp.tanh(h))
+
+
+def _tail_excess(t: Array) -> Array:
+    """φ(t)/Φ(t) + t in the lower tail, as the continued fraction 1/(s + 2/(s + …)) in s = −t."""
+    depth = jnp.maximum(-t, _TAIL)
+    rest = jnp.zeros_like(depth)
+    for term in range(_TERMS, 0, -1):
+        rest = term / (depth + rest)
+    return rest
+
+
+@jax.custom_jvp
+def _log_Phi(t: Array) -> Array:
+    smaller = H(jnp.abs(t))
+    tail = -t * t / 2 - _LOG_ROOT_TWO_PI - jnp.log(_tail_excess(t) - t)
+    return jnp.where(t > 0, jnp.log1p(-smaller), jnp.where(t < -_TAIL, tail, jnp.log(smaller)))
+
+
+@jax.custom_jvp
+def _hazard(t: Array) -> Array:
+    """φ(t)/Φ(t), the derivative of log Φ."""
+    return jnp.where(t < -_TAIL, _tail_excess(t) - t, phi(t) / Phi(t))
+
+
+def _hazard_slope(change: Array, hazard: Array, t: Array) -> Array:
+    return -change * hazard * jnp.where(t < -_TAIL, _tail_excess(t), hazard + t)
+
+
+_log_Phi.defjvps(lambda change, _, t: change * _hazard(t))
+_hazard.defjvps(_hazard_slope)
