@@ -32,6 +32,7 @@ def plan(tmp_path):
     return plan_for(tmp_path, (tmp_path / "study.yaml").read_text())
 
 
+@pytest.mark.slow
 def test_an_upgrade_keeps_every_old_store(plan):
     results = plan.study.results
     before = {path: xr.open_zarr(path).load() for path in results.glob("**/*.zarr")}

@@ -67,6 +67,7 @@ def test_harm_to_any_kind_of_file_is_noticed(folder, harm):
 
 
 @pytest.mark.parametrize("share", [0.2, 1])
+@pytest.mark.slow
 def test_one_run_mends_a_purge(folder, intact, share):
     rng = random.Random(0)
     for path in sorted(filter(lambda path: path.is_file(), folder.glob("results/**/*"))):
@@ -95,6 +96,13 @@ def test_lost_chunks_are_named_and_come_back_from_the_tiles(folder, intact):
     assert not (store.parent / "earlier").exists()
 
 
+def test_a_store_that_has_lost_its_record_too_is_not_handed_out(folder):
+    for name in (".zattrs", ".zmetadata", "eps_mean/0.0"):
+        (folder / "results/s/exact.zarr" / name).unlink()
+    with pytest.raises(SaddlesweepError, match="is damaged"):
+        analysis.open_sweep(folder / "results/s")
+
+
 def test_a_flipped_bit_in_every_tile_costs_no_failed_run(folder, intact):
     tiles = sorted(folder.glob("results/s/.tiles/*/*"))
     assert len(tiles) > 3
@@ -109,6 +117,7 @@ def test_a_flipped_bit_in_every_tile_costs_no_failed_run(folder, intact):
 
 
 @pytest.mark.parametrize("content", ["", "[]", '{"key": 1, "files": 2}', "\0" * 9, "[" * 3000])
+@pytest.mark.slow
 def test_garbled_bookkeeping_is_no_obstacle(folder, content):
     run = RunFolder(folder / "results")
     run.path.mkdir(parents=True)

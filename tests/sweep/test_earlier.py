@@ -1,5 +1,6 @@
 """No run loses a result, keeps a needless copy, or leaves two formulas side by side."""
 
+import pickle
 import shutil
 
 import pytest
@@ -67,6 +68,7 @@ def other_numbers(rows, solve=exact.solve, **options):
     return (columns := solve(rows, **options)) | {"q": columns["q"] + 1}
 
 
+@pytest.mark.slow
 def test_what_the_tiles_can_rebuild_is_not_copied(sweep):
     for change in [*SMALLER, ("tol: 0.001", "stationary: true"), ()]:
         carry_out(plan(sweep, *change))
@@ -82,6 +84,7 @@ def test_what_the_deleted_tiles_held_is_kept(sweep, first, change):
     assert_kept(sweep, first)
 
 
+@pytest.mark.slow
 def test_a_slow_theory_is_kept_only_without_its_tiles(sweep, monkeypatch):
     monkeypatch.setattr(type(plan(sweep).all_stores[0].request), "is_slow", lambda self: True)
     carry_out(plan(sweep, "[10, 100]", "[10, 20]"))
@@ -98,12 +101,14 @@ def test_a_forced_run_keeps_the_numbers_that_it_changes(sweep, first, monkeypatc
     assert_kept(sweep, first)
 
 
+@pytest.mark.slow
 def test_new_code_with_the_same_numbers_costs_no_copy(sweep, monkeypatch):
     change_code(monkeypatch, "saddlesweep")
     assert carry_out(plan(sweep)).tiles
     assert earlier(sweep) == []
 
 
+@pytest.mark.slow
 def test_going_back_and_forth_keeps_each_store_once(sweep, monkeypatch):
     for _ in range(3):
         with monkeypatch.context() as patch:
@@ -114,6 +119,7 @@ def test_going_back_and_forth_keeps_each_store_once(sweep, monkeypatch):
 
 
 @pytest.mark.parametrize("is_damaged", [False, True], ids=["new code", "a damaged store"])
+@pytest.mark.slow
 def test_a_failing_kernel_does_not_put_nan_in_place_of_results(sweep, monkeypatch, is_damaged):
     before = xr.open_zarr(sweep / "exact.zarr").eps.load()
     if is_damaged:
@@ -161,6 +167,14 @@ def test_stores_of_different_code_are_not_handed_out_together(sweep, monkeypatch
         analysis.open_sweep(sweep)
     with pytest.raises(SaddlesweepError, match="do not belong together"):
         analysis.to_netcdf(sweep, sweep / "all.nc")
+
+
+def test_new_numbers_are_not_read_under_the_labels_of_a_store_that_was_open(sweep):
+    opened = analysis.open_sweep(sweep)["theory"]
+    assert pickle.loads(pickle.dumps(opened)).eps.sel(alpha=100) < 1
+    carry_out(plan(sweep, "[10, 100]", "[10, 1000]"))
+    with pytest.raises(SaddlesweepError, match="open it again"):
+        opened.eps.load()
 
 
 def test_an_analysis_of_an_older_store_is_not_handed_out(sweep, first):

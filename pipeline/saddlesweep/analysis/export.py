@@ -39,11 +39,13 @@ def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
         >>> list(open_sweep(folder))
         ['theory']
     """
+    from saddlesweep.datasets.unchanged import open_unchanged  # zarr is slow to import
+
     paths = [*sorted(Path(folder).glob("*.zarr")), *sorted(Path(folder).glob("analysis/*.zarr"))]
     if not paths:
         raise InputError(f"{folder} holds no store; give a sweep's folder, such as results/phases")
     refuse_unsound(Path(folder), paths)
-    return {path.stem: xr.open_zarr(path) for path in paths}
+    return {path.stem: open_unchanged(path) for path in paths}
 
 
 def to_netcdf(sweep: Sweep, path: str | Path) -> Path:

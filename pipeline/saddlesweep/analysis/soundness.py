@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from saddlesweep.datasets.stores import attributes, damage, record
+from saddlesweep.datasets.stores import attributes, damage, read_json, record
 from saddlesweep.errors import SaddlesweepError
 
 _CURE = "Run the study again. Meanwhile, xarray.open_zarr opens any one store."
@@ -15,7 +15,9 @@ def refuse_unsound(folder: Path, stores: list[Path]) -> None:
     # A user's copy of a store keeps its record, but need not keep its files.
     if any((folder / name).exists() for name in (".tiles", "analysis/.manifest.json")):
         for path in stores:
-            if record(attrs[path]) and (flaw := damage(path)):
+            has_tiles = any(folder.glob(f".tiles/{path.stem}-*"))
+            is_ours = record(attrs[path]) or (has_tiles and not read_json(path / ".zmetadata"))
+            if is_ours and (flaw := damage(path)):
                 raise SaddlesweepError(f"{path} is damaged: {flaw}. Run the study to mend it.")
     from_runs = [path for path in stores if "content_key" in attrs[path]]
     for one, other in itertools.permutations(from_runs, 2):
