@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Two processes with one thread each: idle BLAS threads spin, and slow the other down.
 PYTEST := JAX_PLATFORMS=cpu OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: study install test test-slow test-slurm test-gpu lint bench docs lock
+.PHONY: study install test test-slow test-slurm test-gpu lint bench docs numbers lock
 
 study: install
 	$(BIN)/snakemake
@@ -41,6 +41,9 @@ bench: install
 
 docs: install
 	$(BIN)/python docs/write_reference.py
+
+numbers: install
+	JAX_PLATFORMS=cpu $(BIN)/python tests/revisions/record.py $(CHANGED)
 
 lock:
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -4,11 +4,10 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from saddlesweep import models
-from saddlesweep.compute.axes import allowed
+from saddlesweep import Model
+from saddlesweep.compute.building import method_keys
 from saddlesweep.compute.functions import keywords
-from saddlesweep.compute.request import method_keys
-from saddlesweep.models.spec import Model
+from saddlesweep.model.loading import BUILT_IN, find_model
 from saddlesweep.settings import Settings
 
 FOLDER = Path(__file__).with_name("reference")
@@ -35,30 +34,30 @@ def settings_table(settings: type[Settings]) -> str:
 def page(model: Model) -> Iterator[str]:
     yield f"# `{model.name}`"
     yield f"{model.summary} `make docs` writes this page from the model's declaration."
-    if type(model.settings).model_fields:
+    if model.settings_class.model_fields:
         yield "## Beside `model:`"
-        yield settings_table(type(model.settings))
+        yield settings_table(model.settings_class)
     yield "## Grid"
     yield table(
         ["parameter", "meaning", "default", "range"],
         (
             [
                 ", ".join(f"`{name}`" for name in (p.name, *p.aliases)),
-                p.long_name,
-                f"as `{p.follows}`"
-                if p.follows
-                else shown(keywords(model, model.methods[0])[p.name][0]),
-                allowed(p),
+                p.meaning,
+                f"as `{p.default}`"
+                if isinstance(p.default, str)
+                else shown(p.default) or "required",
+                p.allowed,
             ]
             for p in model.parameters
         ),
     )
-    for method in model.methods:
+    for method in model.methods.values():
         yield f"## `{method.name}`"
         yield method.summary
         described = keywords(model, method)
         if method.size:
-            described["d"] = (described["d"][0], f"{described['d'][1]}: {allowed(method.size)}")
+            described["d"] = (described["d"][0], f"{described['d'][1]}: {method.size.allowed}")
         if keys := method_keys(method):
             rows = ([f"`{key}`", shown(described[key][0]), described[key][1]] for key in keys)
             yield table(["key", "default", "meaning"], rows)
@@ -66,11 +65,10 @@ def page(model: Model) -> Iterator[str]:
             ["variable", "meaning"],
             (
                 [
-                    f"`{v.name}`" + (f" along `{v.along}`" if v.along else ""),
-                    v.long_name
-                    + "".join(f"; {flag.value} `{flag.name}`" for flag in v.flags or ()),
+                    f"`{name}`" + "".join(f" along `{dim}`" for dim in v.along),
+                    v.meaning + "".join(f"; {code} `{flag}`" for flag, code in v.codes.items()),
                 ]
-                for v in method.variables
+                for name, v in method.variables.items()
             ),
         )
 
@@ -85,10 +83,10 @@ def function_section(model: str, function: Callable[..., object]) -> Iterator[st
 
 def pages() -> dict[Path, str]:
     texts = {}
-    for name in models.NAMES:
-        package = models.package(name)
-        parts = list(page(package.declare(package.ModelSettings())))
-        for function in getattr(package, "FUNCTIONS", ()):
+    for name in BUILT_IN:
+        model = find_model(name)
+        parts = list(page(model))
+        for function in model.functions.values():
             parts += function_section(name, function)
         texts[FOLDER / f"{name}.md"] = "\n\n".join(parts) + "\n"
     return texts

@@ -1,32 +1,42 @@
 """Phase diagrams of min-max problems: replica theory beside simulation.
 
->>> from saddlesweep import linear_gan
->>> linear_gan.theory(alpha=[10, 100], r=1.5)
+Each name is imported on demand, so that workers and the command line wait only for what they use.
+
+Example:
+    >>> from saddlesweep import Model
+    >>> model = Model(parameters={"x": (0, 10)}, theory=lambda p: {"square": p.x**2})
+    >>> model.theory(x=[1, 2, 3]).square.values
+    array([1., 4., 9.])
 """
 
+import pkgutil
 from typing import Any
 
-from saddlesweep import models
 from saddlesweep.errors import InputError, SaddlesweepError
+from saddlesweep.model import loading
 
-__all__ = ["FreeEnergy", "InputError", "Loss", "SaddlesweepError", *models.NAMES]
+_HOMES = {
+    "Model": "model.model",
+    "Parameter": "model.parameter",
+    "Phase": "model.variable",
+    "Variable": "model.variable",
+    "Theory": "model.method",
+    "Simulation": "model.method",
+    "FreeEnergy": "replica.free_energy",
+    "Settings": "settings",
+    "deferred": "model.code.deferred",
+    "run": "sweep.from_python",
+}
+__all__ = ["InputError", "SaddlesweepError"]
+__all__ += [*_HOMES, *loading.BUILT_IN, *loading.exports(__name__)]
 
 
 def __getattr__(name: str) -> Any:
-    # On demand, so that workers and the command line do not wait for xarray.
-    if name == "FreeEnergy":
-        from saddlesweep.replica import FreeEnergy
-
-        return FreeEnergy
-    if name == "Loss":
-        from saddlesweep.models.linear_gan.loss import Loss
-
-        return Loss
-    if name not in models.NAMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from saddlesweep.compute.functions import functions
-
-    return globals().setdefault(name, functions(models.package(name)))
+    if name in _HOMES:
+        return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
+    if name in loading.BUILT_IN:
+        return loading.find_model(name)
+    return loading.exported(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from saddlesweep.errors import SaddlesweepError, exit_on_error
+from saddlesweep.errors import SaddlesweepError, exit_on_error, under
 from saddlesweep.sweep.config.invocation import BUNDLED, DEFAULT_CONFIG, config_path, hand_over
 
 if TYPE_CHECKING:
@@ -45,13 +45,16 @@ def main() -> None:
             action="append",
             default=[],
             metavar="KEY=VALUE",
-            help="replace a setting, such as sweeps.phases.grid.r=0.5",
+            help="replace a setting, such as sweeps.NAME.grid.PARAMETER=0.5",
         )
     for action in (status, collect):
         added[action].add_argument("config", nargs="?", metavar="CONFIG", help=_CONFIG)
     added[init].add_argument("folder", nargs="?", default=".", type=Path)
     added[solve].add_argument(
-        "settings", nargs="+", metavar="KEY=VALUE", help="such as alpha=10 r=0.5"
+        "settings",
+        nargs="+",
+        metavar="KEY=VALUE",
+        help="each parameter, and `model` unless it is that of the default study",
     )
     added[export].add_argument("sweep", type=Path, help="a sweep's folder, such as results/phases")
     added[export].add_argument("to", type=Path, help="a new .nc file, or a folder for CSV files")
@@ -120,11 +123,19 @@ def collect(arguments: argparse.Namespace) -> None:
 
 
 def solve(arguments: argparse.Namespace) -> None:
-    """Explain one point of the linear GAN's theory: its phase, and every branch."""
-    from saddlesweep.explanation import explain_point, point_request
+    """Explain one point of a model's theory. Name a model as in model=file.py:name."""
+    from saddlesweep.explanation import explain_point
+    from saddlesweep.model.loading import find_model
     from saddlesweep.sweep.config.overrides import apply_overrides
+    from saddlesweep.sweep.config.yaml_file import YamlFile
 
-    print(explain_point(point_request(apply_overrides({}, arguments.settings, option="")[0])))
+    values = apply_overrides({}, arguments.settings, option="")[0]
+    if "model" not in values:
+        first, *_ = YamlFile(BUNDLED / DEFAULT_CONFIG).content["sweeps"].values()
+        values["model"] = first["model"]
+    with under("model"):
+        model = find_model(values.pop("model"))
+    print(explain_point(model, values))
 
 
 def export(arguments: argparse.Namespace) -> None:
@@ -148,3 +159,7 @@ def _study(arguments: argparse.Namespace) -> "Study":
     if others and not arguments.config:
         raise SaddlesweepError(f"name the study's file, such as {others[0]}")
     return load_study(config_path([arguments.config] if arguments.config else []), arguments.set)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,14 @@ from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    StrictBool,
+    ValidationError,
+)
 
 from saddlesweep.errors import InputError, Key
 
@@ -24,6 +31,8 @@ def number(value: Any) -> float:
 
 Number = Annotated[float, BeforeValidator(number)]
 Count = Annotated[int, BeforeValidator(number)]
+# As 0 or 1 in a store: NetCDF has no boolean attributes.
+Switch = Annotated[StrictBool, PlainSerializer(int)]
 
 
 def describe(value: Any) -> str:
@@ -62,17 +71,26 @@ def refuse_unknown(values: Mapping[Any, Any], known: Collection[str]) -> None:
 
 
 class Settings(BaseModel):
-    """Fields marked `exclude` change no number, and stay out of the results' keys."""
+    """The long form of a model's `settings`: a pydantic model, with a field for each.
+
+    Fields marked `exclude` change no number, and stay out of the results' keys.
+
+    Example:
+        >>> class Choices(Settings):
+        ...     steps: int = 100
+        >>> Choices.parse({"steps": 5}).steps
+        5
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, values: Any, folder: Path = Path()) -> Self:
-        """Validators find `folder`, where the config's file names start, in their context."""
+    def parse(cls, values: Any, folder: Path = Path(), swept: Collection[str] = ()) -> Self:
+        """Validators get the `folder` where file names start, and the `swept` keys, as context."""
         values = mapping(values)
         refuse_unknown(values, cls.model_fields)
         try:
-            return cls.model_validate(values, context={"folder": folder})
+            return cls.model_validate(values, context={"folder": folder, "swept": swept})
         except ValidationError as failure:
             error = failure.errors()[0]
             keys: tuple[Key, ...] = error["loc"]

@@ -83,10 +83,7 @@ def test_any_set_of_swept_axes_can_be_drawn(grid, expected):
 def test_declarations_load_neither_jax_nor_matplotlib():
     code = """
 import sys
-from saddlesweep import models
-for name in models.NAMES:
-    package = models.package(name)
-    package.declare(package.ModelSettings())
+from saddlesweep import bilinear, linear_gan, one_layer_gan
 assert not {"jax", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

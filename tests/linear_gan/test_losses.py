@@ -207,7 +207,7 @@ def test_planning_with_a_built_in_loss_does_not_import_jax(tmp_path):
 @pytest.mark.parametrize("name", ["vanilla", "my_loss"])
 def test_the_other_examples_are_valid(name):
     (sweep,) = load_study(ROOT / f"workflow/examples/{name}.yaml").sweeps
-    assert [request.method.name for request in sweep.requests] == ["theory", "train"]
+    assert [request.method.name for request in sweep.families] == ["theory", "train"]
 
 
 def test_trajectories_reach_the_store(tmp_path):

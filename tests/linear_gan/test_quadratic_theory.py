@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 
 from saddlesweep import linear_gan
-from saddlesweep.models.linear_gan import PARAMETERS, paper
+from saddlesweep.models.linear_gan import model, paper
 from saddlesweep.models.linear_gan.phases import BRANCHES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.quadratic import theory
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
 from support import REFERENCE, log_uniform, names, take_row
 
-NAMES = [parameter.name for parameter in PARAMETERS]
+NAMES = [parameter.name for parameter in model.parameters]
 
 
 def random_points(seed, count):
@@ -114,7 +114,7 @@ def test_properties_of_random_points():
 
 def test_the_whole_allowed_range_is_solved():
     rng = np.random.default_rng(2)
-    points = {p.name: log_uniform(rng, p.low, p.high, 100_000) for p in PARAMETERS}
+    points = {p.name: log_uniform(rng, p.low, p.high, 100_000) for p in model.parameters}
     result = theory.solve(points)
     assert np.isfinite(result["eps"]).all()
     assert result["residual"].max() < 1e-10

@@ -29,15 +29,15 @@ def load(tmp_path, text):
 
 
 def meaning(study):
-    requests = study.sweeps[0].requests
+    requests = study.sweeps[0].families
     return [({k: v.tolist() for k, v in r.axes.items()}, r.settings) for r in requests]
 
 
 def test_a_simulations_grid_replaces_the_sweeps_axis_by_axis(tmp_path):
-    theory, exact = load(tmp_path, STUDY).sweeps[0].requests
+    theory, exact = load(tmp_path, STUDY).sweeps[0].families
     assert theory.dims == ("alpha", "eta")
     assert exact.dims == ("eta", "d", "trial")
-    assert (exact.axes["alpha"], exact.axes["r"], exact.seed) == (30, 0.5, 3)
+    assert (exact.axes["alpha"], exact.axes["r"], exact.settings["seed"]) == (30, 0.5, 3)
     assert np.array_equal(exact.rows()["eta_fake"], exact.rows()["eta"])
 
 
@@ -157,7 +157,7 @@ def test_a_missing_file(tmp_path):
 
 
 def test_the_default_study_is_as_large_as_promised():
-    theory, exact, train = load_study(ROOT / "config.yaml").sweeps[0].requests
+    theory, exact, train = load_study(ROOT / "config.yaml").sweeps[0].families
     assert theory.dims == ("alpha", "r", "eta", "lam")
     assert theory.size >= 250_000
     assert exact.axes["d"].max() == 10**6

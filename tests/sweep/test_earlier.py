@@ -1,5 +1,6 @@
 """No run loses a result, keeps a needless copy, or leaves two formulas side by side."""
 
+import functools
 import pickle
 import shutil
 
@@ -10,8 +11,8 @@ from saddlesweep import SaddlesweepError, analysis
 from saddlesweep.models.linear_gan.quadratic import exact
 from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures
 from saddlesweep.sweep.plan import Plan
-from saddlesweep.sweep.storage import store, tiling
-from saddlesweep.sweep.storage.keys import digest, key_parts
+from saddlesweep.sweep.storage import keys, store
+from saddlesweep.sweep.storage.keys import key_parts
 from saddlesweep.sweep.storage.tiles import compute_tile
 from saddlesweep.sweep.summary import summary
 from support import carry_out, plan_for
@@ -59,11 +60,12 @@ def change_code(patch, part, solve=None):
         return key_parts(request) | {part: "edited"}
 
     patch.setattr(store, "key_parts", parts)
-    patch.setattr(tiling, "science_key", lambda request: digest(parts(request)))
+    patch.setattr(keys, "key_parts", parts)
     if solve:
-        patch.setattr(exact, "solve", solve)
+        patch.setattr(exact, "solve", functools.wraps(exact.solve)(solve))
 
 
+@functools.wraps(exact.solve)
 def other_numbers(rows, solve=exact.solve, **options):
     return (columns := solve(rows, **options)) | {"q": columns["q"] + 1}
 
@@ -86,7 +88,9 @@ def test_what_the_deleted_tiles_held_is_kept(sweep, first, change):
 
 @pytest.mark.slow
 def test_a_slow_theory_is_kept_only_without_its_tiles(sweep, monkeypatch):
-    monkeypatch.setattr(type(plan(sweep).all_stores[0].request), "is_slow", lambda self: True)
+    monkeypatch.setattr(
+        type(plan(sweep).all_stores[0].family.members[0]), "is_slow", lambda self: True
+    )
     carry_out(plan(sweep, "[10, 100]", "[10, 20]"))
     assert earlier(sweep) == []
     shutil.rmtree(next(sweep.glob(".tiles/theory-*")))

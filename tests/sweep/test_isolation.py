@@ -1,3 +1,4 @@
+import functools
 import importlib
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 import xarray as xr
 
 from saddlesweep import linear_gan
-from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures, failures
+from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures
+from saddlesweep.sweep.storage.failed import failures
 from support import assert_same, carry_out, names, plan_for
 
 STUDY = """
@@ -22,6 +24,7 @@ def run_with_fault(folder, monkeypatch, method, is_bad):
     module = importlib.import_module(f"saddlesweep.models.linear_gan.quadratic.{method}")
     solve = module.solve
 
+    @functools.wraps(solve)
     def faulty(rows, **options):
         return 1 / 0 if is_bad(rows["alpha"]).any() else solve(rows, **options)
 

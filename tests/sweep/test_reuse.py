@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import warnings
+from functools import wraps
 
 import pytest
 import xarray as xr
@@ -140,7 +141,7 @@ def drawn(tmp_path_factory):
     [
         ("numerics/roots.py", '"""Vectorised', '# A remark.\n\n"""Other words:', [], 0, 0),
         ("plots/parts/files.py", "dpi=160", "dpi=200", [], 0, 1),
-        ("models/linear_gan/variables.py", "steps taken", "steps", [], 2, 1),
+        ("models/linear_gan/variables.py", "value of the game", "value", [], 2, 1),
         ("numerics/wishart.py", "standard_normal", "normal", ["exact"], 1, 1),
         ("numerics/roots.py", "= 300", "= 301", ["exact", "theory"], 2, 1),
     ],
@@ -171,7 +172,9 @@ def test_a_forced_run_replaces_the_rows_of_every_older_tile(tmp_path, monkeypatc
     for trials in range(1, 9):
         plan = carry_out(plan_for(tmp_path, study % trials))
     solve = exact.solve
-    monkeypatch.setattr(exact, "solve", lambda *a, **k: (new := solve(*a, **k)) | {"q": -new["q"]})
+    monkeypatch.setattr(
+        exact, "solve", wraps(solve)(lambda *a, **k: (new := solve(*a, **k)) | {"q": -new["q"]})
+    )
     carry_out(Plan(plan.study, force=True))
     assert (xr.open_zarr(tmp_path / "results/s/exact.zarr").q < 0).all()
 

@@ -8,25 +8,20 @@ from saddlesweep.analysis.export import open_sweep, to_csv, to_netcdf
 from saddlesweep.analysis.optima import optimum
 from saddlesweep.datasets.flags import flag_names
 from saddlesweep.datasets.trials import total_error
+from saddlesweep.model import loading
 
 __all__ = [
-    "best_ratio",
     "compare",
     "flag_names",
-    "learning_exponent",
     "open_sweep",
     "optimum",
-    "pca_error",
     "phase_boundaries",
     "to_csv",
     "to_netcdf",
     "total_error",
 ]
+__all__ += loading.exports(__name__)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from saddlesweep.models.linear_gan import ratio
-
-    return getattr(ratio, name)
+    return loading.exported(__name__, name)

@@ -46,7 +46,7 @@ def phase_boundaries(
         (array(['kink'], dtype=object), array([0.801]))
     """
     require(theory, "phase_boundaries", "phase", swept=plane or ())
-    solver = Solver.of(theory, **settings)
+    solver = Solver.of(theory, model, **settings)
     if not sought_along(theory, solver, plane):
         raise InputError("phase_boundaries needs a swept parameter; the Dataset has none")
     return locate_boundaries(theory, solver, plane)

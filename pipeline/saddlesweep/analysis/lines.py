@@ -9,7 +9,7 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.datasets.flags import unknown_phases
-from saddlesweep.models.spec import Method
+from saddlesweep.model.method import Method
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 
 # From a theory's columns to the quantities to minimise, one in each row of a 2-d array.
@@ -68,7 +68,7 @@ class Reader:
         """The same for the grid's own points, in C order, without solving them again."""
         request, columns = solver.request, _StoredColumns(solver, theory)
         margin = np.broadcast_to(np.nan, request.size)
-        is_whole = all(variable.name in theory for variable in request.method.variables)
+        is_whole = all(name in theory for name in request.method.variables)
         if is_whole and request.model.margin and request.size <= _MAX_MARGINS:
             margin = _margin(solver, request.rows(), columns)
         return self._reduce(columns) | {"margin": margin}
@@ -165,10 +165,10 @@ class _StoredColumns(Mapping[str, Array]):
 
     def __init__(self, solver: Solver, theory: xr.Dataset) -> None:
         self._request, self._theory = solver.request, theory
-        self._variables = {v.name: v for v in solver.request.method.variables if v.name in theory}
+        self._variables = [name for name in solver.request.method.variables if name in theory]
 
     def __getitem__(self, name: str) -> Array:
-        further = further_dims(self._request.method, self._variables[name].name)
+        further = further_dims(self._request.method, name)
         values = self._theory[name]
         for dim, labels in further.items():
             # A user may have selected some of the labels.
@@ -190,5 +190,4 @@ class _StoredColumns(Mapping[str, Array]):
 
 def further_dims(method: Method, name: str) -> dict[str, list]:
     """The labels along each dimension that a variable has besides those of the grid."""
-    along = next(variable.along for variable in method.variables if variable.name == name)
-    return {along: list(method.labels[along])} if along else {}
+    return {dim: list(method.dimensions[dim]) for dim in method.variables[name].along}

@@ -63,12 +63,12 @@ def optimum(
         (-3.0, True)
     """
     require(theory, "optimum", of, swept=(along,))
-    return locate_optimum(theory, Solver.of(theory, **settings), of, along, maximum)
+    return locate_optimum(theory, Solver.of(theory, model, **settings), of, along, maximum)
 
 
 def check_optimum(request: Any, of: str, along: str) -> None:
     """Refuse a variable or a parameter that the theory's `request` cannot be searched for."""
-    numbers = [variable.name for variable in request.method.variables if not variable.flags]
+    numbers = [name for name, variable in request.method.variables.items() if not variable.flags]
     if of not in numbers:
         raise InputError(unknown("numeric variable of the theory", of, numbers), "of")
     names = [parameter.name for parameter in request.model.parameters]

@@ -1,5 +1,6 @@
-"""An axis as users write it: a number, a list or a range."""
+"""An axis as users write it: a number, a list, a range or a formula."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from saddlesweep.errors import InputError, under
-from saddlesweep.models.spec import Parameter
+from saddlesweep.model.formula import Formula
+from saddlesweep.model.parameter import Parameter
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.settings import Count, Settings, describe, mapping, number, unknown
+from saddlesweep.settings import Count, Settings, describe, mapping, unknown
 
 MAX_VALUES = 10**7
 _DIGITS = 12
@@ -21,10 +23,11 @@ class _Range(Settings):
     num: Count = Field(ge=1, le=MAX_VALUES)
 
 
-def parse_grid(parameters: tuple[Parameter, ...], grid: Any) -> dict[str, Array]:
-    """The axes that `grid` gives, under their parameters' own names."""
+def parse_grid(parameters: tuple[Parameter, ...], grid: Any) -> dict[str, Array | Formula]:
+    """What `grid` gives, under the parameters' own names."""
     by_name = {name: p for p in parameters for name in (p.name, *p.aliases)}
-    axes: dict[str, Array] = {}
+    own_names = {name: parameter.name for name, parameter in by_name.items()}
+    axes: dict[str, Array | Formula] = {}
     for key, value in mapping(grid).items():
         if key not in by_name:
             raise InputError(unknown("parameter", key, [p.name for p in parameters]), key)
@@ -32,7 +35,10 @@ def parse_grid(parameters: tuple[Parameter, ...], grid: Any) -> dict[str, Array]
         if parameter.name in axes:
             raise InputError(f"{parameter.name} is given twice, under two of its names", key)
         with under(key):
-            axes[parameter.name] = parse_axis(parameter, value)
+            if _is_formula(value):
+                axes[parameter.name] = Formula.parse(value, own_names)
+            else:
+                axes[parameter.name] = parse_axis(parameter, value)
     return axes
 
 
@@ -45,23 +51,16 @@ def parse_axis(parameter: Parameter, value: Any) -> Array:
     elif hasattr(value, "__array__"):
         return parse_axis(parameter, np.asarray(value).tolist())
     else:
-        values = np.array(_checked(parameter, value))
+        values = np.array(parameter.checked(value))
     values = values.astype(np.int64) if parameter.whole else values + 0.0  # −0.0 is 0.0
     return np.unique(values) if values.ndim else np.asarray(values)
 
 
-def allowed(parameter: Parameter) -> str:
-    kind = "a whole number " if parameter.whole else ""
-    others = "".join(f", or {value:g}" for value in parameter.also)
-    return f"{kind}from {parameter.low:g} to {parameter.high:g}{others}"
-
-
-def _checked(parameter: Parameter, value: Any) -> float:
-    value = number(value)
-    inside = parameter.low <= value <= parameter.high and not (parameter.whole and value % 1)
-    if not inside and value not in parameter.also:
-        raise InputError(f"{parameter.name} must be {allowed(parameter)}; found {value}")
-    return float(value)
+def _is_formula(value: Any) -> bool:
+    """Other text is a number in quotes, a decimal comma or such, which has its own message."""
+    if not isinstance(value, str) or value.lower().lstrip("+-") in ("inf", "infinity", "nan"):
+        return False
+    return not re.fullmatch(r"[\s\d.,:]*|\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", value)
 
 
 def _listed(parameter: Parameter, values: list | tuple | range) -> Array:
@@ -70,7 +69,7 @@ def _listed(parameter: Parameter, values: list | tuple | range) -> Array:
         raise InputError(cause)
     checked: list[float] = []
     try:
-        checked.extend(_checked(parameter, value) for value in values)
+        checked.extend(parameter.checked(value) for value in values)
     except InputError as error:
         raise InputError(error.cause, len(checked)) from None
     return np.array(checked)
@@ -99,5 +98,5 @@ def _expand(parameter: Parameter, spec: _Range) -> Array:
     # Through text, so that each value is the very float that a user would type to select it.
     values = np.array([float(f"{value:.{_DIGITS}g}") for value in values.tolist()])
     if spec.num > 1:
-        _checked(parameter, values[1])  # an end may be an exception, such as 0
+        parameter.checked(values[1])  # an end may be an exception, such as 0
     return values

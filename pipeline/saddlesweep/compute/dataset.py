@@ -1,4 +1,4 @@
-"""A kernel's columns as a labelled Dataset: the layout of the stores and of the Python results."""
+"""A family's columns as a labelled Dataset: the layout of the stores and of the Python results."""
 
 import json
 import platform
@@ -7,97 +7,135 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from saddlesweep.compute.request import Request
-from saddlesweep.datasets.flags import flag_attrs
+from saddlesweep.compute.family import Family
 from saddlesweep.datasets.trials import mean_and_error
-from saddlesweep.models.spec import Variable
+from saddlesweep.model.loading import OWN_MODEL
+from saddlesweep.model.method import SOLVED
+from saddlesweep.model.parameter import upright
+from saddlesweep.model.variable import Phase
 from saddlesweep.version import commit, version
 
 FORMAT_VERSION = 1
-_SOLVED = 1  # in every model
 _LIBRARIES = ("numpy", "scipy", "jax", "xarray", "zarr")
 
 
 def assemble(
-    request: Request, columns: Mapping[str, Any], theory: xr.Dataset | None = None
+    family: Family, columns: Mapping[str, Any], theory: xr.Dataset | None = None
 ) -> xr.Dataset:
     """Label `columns`, which are flat or already in the grid's shape."""
-    data: dict[str, Any] = {}
-    for variable in request.method.variables:
-        dims, shape = layout(request, variable)
-        data[variable.name] = (dims, columns[variable.name].reshape(shape), _attrs(variable))
-    if request.method.random:
-        data |= _summaries(request, {name: values for name, (_, values, _) in data.items()})
+    method, data = family.method, {}
+    for name in method.variables:
+        dims, shape = layout(family, name)
+        data[name] = xr.Variable(dims, columns[name].reshape(shape), _attrs(family, name))
+    observables = [name for name, variable in method.variables.items() if variable.observable]
+    for name in observables if method.random else ():
+        data |= _summaries(family, name, data)
+    compared = [name for name in observables if theory is not None and name in theory]
     if theory is not None:
-        names = ["phase", *(v.name for v in request.method.variables if v.observable)]
-        for name in filter(theory.__contains__, names):
-            source = theory[name]
-            for dim in request.method.labels.keys() & source.dims:
-                source = source.sel({dim: list(request.method.labels[dim])})
-            attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
-            data[f"theory_{name}"] = (source.dims, source.values, attrs)
+        for name in filter(theory.__contains__, ["phase", *compared]):
+            data[f"theory_{name}"] = _from_theory(family, theory, name)
+    return xr.Dataset(data, _coordinates(family), _dataset_attrs(family, observables, compared))
 
-    attrs = {
+
+def layout(family: Family, name: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """A variable's dimensions and shape."""
+    along = family.method.variables[name].along
+    return (*along, *family.dims), (*family.method.leading_shape(name), *family.shape)
+
+
+def _dataset_attrs(family: Family, observables: list[str], compared: list[str]) -> dict[str, Any]:
+    model = family.model
+    # A number for each point makes a better headline than a curve does.
+    ranked = sorted(compared or observables, key=lambda x: len(family.method.variables[x].along))
+    headline = model.headline if model.headline in observables else next(iter(ranked), "")
+    described = {"plane": " ".join(model.plane), "headline": headline, "summary": model.summary}
+    described["settings"] = " ".join(model.settings_class.model_fields)
+    described["user_code"] = " ".join(
+        sorted({member.user_code for member in family.members} - {""})
+    )
+    return {
         "format_version": FORMAT_VERSION,
-        "model": request.model.name,
-        "method": request.method.name,
-        **request.settings,
+        "model": model.name,
+        **({} if model.is_built_in else {OWN_MODEL: 1}),
+        "method": family.method.name,
+        **family.settings,
+        "observables": " ".join(observables),
+        **{key: text for key, text in described.items() if text},
         "versions": _versions(),
     }
-    return xr.Dataset(data, _coordinates(request), attrs)
 
 
-def layout(request: Request, variable: Variable) -> tuple[tuple[str, ...], tuple[int, ...]]:
-    """A variable's dimensions and shape."""
-    if variable.along is None:
-        return request.dims, request.shape
-    labels = request.method.labels[variable.along]
-    return (variable.along, *request.dims), (len(labels), *request.shape)
+def _attrs(family: Family, name: str) -> dict[str, Any]:
+    variable = family.method.variables[name]
+    optional = {
+        "symbol": variable.symbol or None,
+        "bias_exponent": variable.bias,
+        "lower_bound": variable.low,
+        "upper_bound": variable.high,
+    }
+    attrs = {"long_name": variable.meaning} | {k: v for k, v in optional.items() if v is not None}
+    if codes := variable.codes:
+        attrs |= {"flag_values": list(codes.values()), "flag_meanings": " ".join(codes)}
+    if codes and name == "phase":
+        phases = [family.model.phases.get(flag, Phase(flag, "", "#bdbdbd")) for flag in codes]
+        attrs["flag_colors"] = " ".join(phase.colour for phase in phases)
+        attrs["flag_descriptions"] = json.dumps([phase.meaning for phase in phases])
+    return attrs | dict(variable.attrs or {})
 
 
-def _attrs(variable: Variable) -> dict[str, Any]:
-    return {"long_name": variable.long_name} | (
-        flag_attrs(variable.flags) if variable.flags else {}
-    )
+def _coordinates(family: Family) -> dict[str, Any]:
+    method, coords = family.method, dict[str, Any]()
+    for name in family.swept:
+        coords[name] = (name, family.axes[name], {"long_name": name, "symbol": upright(name)})
+    for name, values in family.varying_settings.items():
+        coords[name] = (family.swept, values, {"long_name": name})
 
-
-def _coordinates(request: Request) -> dict[str, Any]:
-    coords: dict[str, Any] = {}
-    size = [request.method.size] if request.method.size else []
-    for parameter in (*request.model.parameters, *size):
-        source = request.followers.get(parameter.name, parameter.name)
-        values = request.axes[source]
-        attrs = {"long_name": parameter.long_name, "symbol": parameter.symbol}
-        coords[parameter.name] = ((source,) * values.ndim, values, attrs)
-    if request.method.random:
-        coords["trial"] = ("trial", request.axes["trial"], {"long_name": "number of the trial"})
-    for name in {variable.along for variable in request.method.variables}:
-        if name:
-            coords[name] = (name, list(request.method.labels[name]), {"long_name": name})
+    mesh = family.mesh() if family.followers else {}
+    for parameter in (*family.model.parameters, *([method.size] if method.size else [])):
+        name, attrs = parameter.name, {"long_name": parameter.meaning, "symbol": parameter.symbol}
+        if name in family.axes:
+            coords[name] = ((name,) if name in family.dims else (), family.axes[name], attrs)
+        else:
+            along = family.leaders(name)
+            values = np.broadcast_to(mesh[name], family.shape)
+            values = values[tuple(slice(None) if dim in along else 0 for dim in family.dims)]
+            dims = tuple(dim for dim in family.dims if dim in along)
+            coords[name] = (dims, values.copy(), attrs | {"formula": family.followers[name].text})
+    if method.random:
+        coords["trial"] = ("trial", family.axes["trial"], {"long_name": "number of the trial"})
+    for name, labels in method.dimensions.items():
+        coords[name] = (name, list(labels), {"long_name": name})
     return coords
 
 
-def _summaries(request: Request, trials: Mapping[str, Any]) -> dict[str, Any]:
-    """Means and standard errors over the solved trials. `trial` is the last dimension."""
-    data = {}
-    for variable in request.method.variables:
-        if not variable.observable:
-            continue
-        # Variables along a label, such as `branch`, have a status of their own.
-        prefix, dims = (
-            f"{variable.along}_" if variable.along else "",
-            layout(request, variable)[0][:-1],
-        )
-        values, solved = trials[variable.name], trials[f"{prefix}status"] == _SOLVED
-        count = solved.sum(axis=-1)
-        data[f"{prefix}n_solved"] = (dims, count, {"long_name": "number of solved trials"})
-        mean, sem = mean_and_error(values, solved)
-        for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
-            long_name = f"{text} over solved trials: {variable.long_name}"
-            data[f"{variable.name}_{suffix}"] = (dims, summary, {"long_name": long_name})
-    return data
+def _summaries(family: Family, name: str, data: Mapping[str, xr.Variable]) -> dict[str, Any]:
+    """The mean and its standard error over the solved trials. `trial` is the last dimension."""
+    variables = family.method.variables
+    # A further dimension may have a status of its own, as each branch of a solution does.
+    prefix = next((f"{x}_" for x in variables[name].along if f"{x}_status" in variables), "")
+    status = data[f"{prefix}status"]
+    solved = status.values == variables[f"{prefix}status"].codes[SOLVED]
+    count = xr.Variable(
+        status.dims[:-1], solved.sum(axis=-1), {"long_name": "number of solved trials"}
+    )
+    summaries = {f"{prefix}n_solved": count}
+    values = data[name].values
+    mean, sem = mean_and_error(values, np.broadcast_to(solved, values.shape))
+    for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
+        attrs = {"long_name": f"{text} over solved trials: {variables[name].meaning}"}
+        summaries[f"{name}_{suffix}"] = xr.Variable(data[name].dims[:-1], summary, attrs)
+    return summaries
+
+
+def _from_theory(family: Family, theory: xr.Dataset, name: str) -> xr.Variable:
+    source = theory[name]
+    for dim in family.method.dimensions.keys() & source.dims:
+        source = source.sel({dim: list(family.method.dimensions[dim])})
+    attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
+    return xr.Variable(source.dims, source.values, attrs)
 
 
 @cache

@@ -10,6 +10,21 @@ Array = NDArray[Any]
 Table = dict[str, Array]
 
 
+class Points(dict[str, Any]):
+    """What a model's function gets as `p`: a table whose columns are attributes too.
+
+    The `settings` are attributes alone, so that the table holds nothing but columns.
+    """
+
+    def __init__(self, columns: Any = (), settings: Any = ()) -> None:
+        super().__init__(columns)
+        self.__dict__.update(self)
+        self.__dict__.update(settings)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"p has no {name!r}; it has {', '.join(self.__dict__)}")
+
+
 def take(table: Mapping[str, Array], rows: Array | slice) -> Table:
     return {name: column[rows] for name, column in table.items()}
 

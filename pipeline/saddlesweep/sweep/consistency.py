@@ -30,8 +30,9 @@ def keep_consistent(stores: list[Store], outputs: Outputs, report: Report, force
 
 def set_aside_dropped_stores(stores: Sequence[Store]) -> None:
     """A method that has left a sweep must not pass for a part of it."""
-    folder, model = stores[0].path.parent, stores[0].request.model
-    paths = {folder / f"{method.name}.zarr" for method in model.methods}
-    for path in sorted(paths - {store.path for store in stores}):
-        if is_ours(attributes(path)):
+    folder, model = stores[0].path.parent, stores[0].family.model
+    for path in sorted({*folder.glob("*.zarr")} - {store.path for store in stores}):
+        attrs = attributes(path)
+        # A user's copy under another name is theirs to keep.
+        if is_ours(attrs) and (attrs.get("model"), attrs.get("method")) == (model.name, path.stem):
             set_aside(path, "its method is no longer in the study")

@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from saddlesweep.compute.family import Family
 from saddlesweep.compute.request import Request
 from saddlesweep.datasets.stores import attributes, seal, write_store
+from saddlesweep.model.code.our_code import code_key, digest
+from saddlesweep.model.model import Model
 from saddlesweep.sweep.storage.changes import code_changes
-from saddlesweep.sweep.storage.keys import code_key, digest
+from saddlesweep.sweep.storage.keys import identity_of
 from saddlesweep.sweep.storage.products import Products
 from saddlesweep.sweep.storage.store import Store, has_gaps
 
@@ -25,7 +28,7 @@ _SMALL_BYTES = 2**17
 
 @dataclass(frozen=True)
 class Outputs:
-    model: str
+    request: Request  # any of the sweep's, since a request can take the user's code to a worker
     stores: tuple[Path, ...]
     formats: tuple[str, ...]
     record: dict[str, Any]  # for the stores of the analyses
@@ -35,25 +38,25 @@ class Outputs:
 
     @classmethod
     def of(cls, stores: list[Store], formats: tuple[str, ...] = ()) -> "Outputs":
-        model, folder = stores[0].request.model.name, stores[0].path.parent
-        analysing = code_key("saddlesweep.analysis.derived", f"saddlesweep.models.{model}")
-        analysed = digest([store.key for store in stores], analysing)
-        drawing = code_key(
-            "saddlesweep.plots.every",
-            "saddlesweep.plots.parts.files",
-            f"saddlesweep.models.{model}.figures",
-        )
+        request, folder = stores[0].family.members[0], stores[0].path.parent
+        hooks, keys = identity_of(request).hooks, [store.key for store in stores]
+        analysed = digest(keys, code_key("saddlesweep.analysis.derived"), hooks["analyses"])
+        drawing = code_key("saddlesweep.plots.every", "saddlesweep.plots.parts.files")
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
         record = {"made_from": {m: p for s in stores for m, p in s.record["made_from"].items()}}
         return cls(
-            model,
+            request,
             tuple(store.path for store in stores),
             formats,
             record,
             Products(folder / "analysis", analysed, partial(code_changes, new=record)),
-            Products(folder / "figures", digest(analysed, drawing)),
+            Products(folder / "figures", digest(analysed, drawing, hooks["figures"])),
             Products(folder / "export", exported),
         )
+
+    @property
+    def model(self) -> Model:
+        return self.request.model
 
     @property
     def has_exports(self) -> bool:
@@ -76,7 +79,7 @@ class Outputs:
     def open_analyses(self, lazily: bool = False) -> dict[str, "xr.Dataset"]:
         return _open(tuple(self.analysis.files()), lazily)
 
-    def analyse(self, theory: Request | None, run_each: "Map" = map, workers: int = 1) -> None:
+    def analyse(self, theory: Family | None, run_each: "Map" = map, workers: int = 1) -> None:
         from saddlesweep.analysis.derived import derive
         from saddlesweep.analysis.solver import Solver
 
@@ -115,11 +118,13 @@ class Outputs:
 
     def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
         """Each share sets up every figure, and saves its own: saving is most of the work."""
-        with _DRAWING:
+        with _DRAWING, self.request.surroundings.entered():
             from saddlesweep.plots.every import every_figure
             from saddlesweep.plots.parts.files import save
 
-            figures = enumerate(every_figure(self.model, self.open_stores(), self.open_analyses()))
+            figures = enumerate(
+                every_figure(self.model.name, self.open_stores(), self.open_analyses())
+            )
             own = itertools.islice(figures, share, None, shares)
             return [(number, save(figure, drafts / name)) for number, (name, figure) in own]
 

@@ -16,7 +16,7 @@ def collect_partial(study: Study) -> Path:
     stores = {}
     for sweep in study.sweeps:
         folder = study.results / sweep.name
-        stores[sweep.name] = [Store(r, folder, no_run, study.tile_seconds) for r in sweep.requests]
+        stores[sweep.name] = [Store(f, folder, no_run, study.tile_seconds) for f in sweep.families]
         for store in stores[sweep.name]:
             store.path = top / sweep.name / store.path.name
     outputs = {name: Outputs.of(each) for name, each in stores.items()}

@@ -1,6 +1,6 @@
 """What a run has to do, decided from the content of the results folder. Planning writes nothing."""
 
-from saddlesweep.compute.request import Request
+from saddlesweep.compute.family import Family
 from saddlesweep.sweep.config.study import Study
 from saddlesweep.sweep.consistency import keep_consistent
 from saddlesweep.sweep.outputs import Outputs
@@ -25,7 +25,7 @@ class Plan:
         self.stores_by_sweep: list[list[Store]] = []
         self.stores: dict[str, Store] = {}
         self.reasons: dict[str, list[str]] = {}  # why each store is out of date, by its label
-        self.theories: dict[str, Request | None] = {}
+        self.theories: dict[str, Family | None] = {}
         self.analyses: dict[str, Outputs] = {}
         self.figures: dict[str, Outputs] = {}
         self.exports: dict[str, Outputs] = {}
@@ -37,8 +37,8 @@ class Plan:
         for number, sweep in enumerate(study.sweeps):
             folder, name = study.results / sweep.name, f"sweep{number}"
             stores = [
-                Store(request, folder, self.run.path, study.tile_seconds, force)
-                for request in sweep.requests
+                Store(family, folder, self.run.path, study.tile_seconds, force)
+                for family in sweep.families
             ]
             self.reasons |= {store.label: store.why_out_of_date() for store in stores}
             stale = {f"{name}-{s.path.stem}": s for s in stores if self.reasons[s.label]}
@@ -48,7 +48,7 @@ class Plan:
                 job: store.missing_tiles(study.site.has_gpu) for job, store in stale.items()
             }
             self.needs[name] = list(stale)
-            self.theories[name] = next((r for r in sweep.requests if not r.method.size), None)
+            self.theories[name] = next((f for f in sweep.families if not f.method.size), None)
             outputs = all_outputs[sweep.name] = Outputs.of(stores, study.export)
             if stale or not outputs.analysis.is_current():
                 self.analyses[name] = outputs

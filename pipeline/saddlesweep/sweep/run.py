@@ -19,13 +19,13 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
-from saddlesweep.sweep.config.invocation import study_of
+from saddlesweep.sweep.config.invocation import SOME_FAILED, study_of
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.execution import routes
 from saddlesweep.sweep.execution.dispatch import Dispatcher
 from saddlesweep.sweep.execution.frozen import compute_frozen
-from saddlesweep.sweep.execution.isolation import failures
 from saddlesweep.sweep.plan import Plan
+from saddlesweep.sweep.storage.failed import failures
 from saddlesweep.sweep.storage.run_folder import RECEIPTS
 from saddlesweep.sweep.summary import summary
 from saddlesweep.sweep.tidying import clear_drafts, mend_released_stores, prune_theory_tiles
@@ -163,7 +163,7 @@ class Run:
                 lines = failed[:_MAX_LISTED]
                 if len(failed) > _MAX_LISTED:
                     lines.append(f"and {len(failed) - _MAX_LISTED} more: see the report")
-                raise SaddlesweepError("\n  ".join(["these failed; all else is stored:", *lines]))
+                raise SaddlesweepError("\n  ".join([SOME_FAILED, *lines]))
 
     def finish(self, success: bool) -> None:
         if success:

@@ -5,16 +5,17 @@ from saddlesweep.sweep.plan import Plan
 
 def summary(plan: Plan) -> str:
     if plan.is_empty:
-        return f"{plan.study.results} is up to date with {plan.study.path}."
+        return f"{plan.study.results} is up to date with {plan.study.source}."
     missing = {store.label: plan.missing[job] for job, store in plan.stores.items()}
-    lines, disk = [f"Plan for {plan.study.path}:"], 0
+    lines, disk = [f"Plan for {plan.study.source}:"], 0
     for store in plan.all_stores:
-        request, tiles = store.request, missing.get(store.label, [])
-        left = sum(tile.size for tile in tiles if tile.request.method.name == request.method.name)
-        unit = "simulation" if request.method.size else "point"
-        lines.append(f"  {store.label}: {_count(left, unit)} to do, {request.size - left:,} done")
+        family, tiles = store.family, missing.get(store.label, [])
+        left = sum(tile.size for tile in tiles if tile.request.method.name == family.method.name)
+        total = sum(member.size for member in family.members)
+        unit = "simulation" if family.method.size else "point"
+        lines.append(f"  {store.label}: {_count(left, unit)} to do, {total - left:,} done")
         if store.label in missing:
-            disk += store.row_bytes * (left + request.size)
+            disk += store.row_bytes * (left + family.size)
             if store.path.exists():
                 lines.append(f"    because {'; '.join(plan.reasons[store.label])}")
     if tiles := list(plan.tiles.values()):

@@ -4,8 +4,8 @@ from saddlesweep import atomic
 from saddlesweep.datasets.stores import attributes, record, write_absent_zeros
 from saddlesweep.sweep.plan import Plan
 from saddlesweep.sweep.storage.earlier import EARLIER
+from saddlesweep.sweep.storage.keys import TILES
 from saddlesweep.sweep.storage.tiles import SUFFIX
-from saddlesweep.sweep.storage.tiling import TILES
 
 
 def clear_drafts(plan: Plan) -> None:
@@ -22,7 +22,7 @@ def clear_drafts(plan: Plan) -> None:
 
 def prune_theory_tiles(plan: Plan) -> None:
     """Theory in closed form is bulky and quick to redo, so only this study's tiles are kept."""
-    tilings = [store.theory for store in plan.all_stores if store.theory]
+    tilings = [tiling for store in plan.all_stores for tiling in store.theories]
     used = {tile.path for tiling in tilings for _, tile in tiling.boxes}
     for folder in {tiling.folder for tiling in tilings if not tiling.request.is_slow()}:
         for path in set(folder.glob(f"*{SUFFIX}")) - used:

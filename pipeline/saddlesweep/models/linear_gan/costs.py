@@ -6,13 +6,8 @@ from saddlesweep.models.linear_gan.options import TrainOptions
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.numerics.arrays import Array, Table
 
-
-def theory(rows: Table) -> tuple[float, float]:
-    return 0, 4e-6  # mostly writing the tile
-
-
-def general_theory(rows: Table) -> tuple[float, float]:
-    return 0, 1.5e-3
+THEORY = 4e-6  # mostly writing the tile
+GENERAL_THEORY = 1.5e-3
 
 
 def exact(rows: Table) -> tuple[Array, Array]:

@@ -17,6 +17,15 @@ class Loss:
 
     Each is a JAX function of one score, `f(u, **params)`. Every further argument of either becomes
     a parameter of the grid, with the default that the function gives it.
+
+    Args:
+        phi: The discriminator's gain on a real sample.
+        phi_fake: Its loss on a fake one.
+        name: Its label in Datasets and figures; by default from the name of `phi`.
+
+    Example:
+        >>> Loss(lambda u, width=2.0: (u**2 + width**2) ** 0.5).defaults
+        {'width': 2.0}
     """
 
     phi: Function = field(compare=False, repr=False)
@@ -29,6 +38,15 @@ class Loss:
         for function in (self.phi, self.function(fake=True)):
             if not callable(function):
                 raise InputError(f"a Loss is made of functions; found {describe(function)}")
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether it is the built-in one, which has closed forms."""
+        return self.key == "quadratic"
+
+    def fingerprint(self) -> str:
+        """For the results' keys. A built-in loss counts as part of the kernels that use it."""
+        return "" if self.key in BUILT_IN else str(self.key)
 
     def function(self, fake: bool) -> Function:
         return self.phi_fake if fake and self.phi_fake is not None else self.phi

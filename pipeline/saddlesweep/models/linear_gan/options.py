@@ -7,7 +7,6 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
-    StrictBool,
     ValidationInfo,
     model_validator,
 )
@@ -15,7 +14,7 @@ from pydantic import (
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.user_loss import find_loss
-from saddlesweep.settings import Count, Number, Settings, describe, number
+from saddlesweep.settings import Count, Number, Settings, Switch, describe, number
 
 _TOL = {"float64": 1e-9, "float32": 1e-5}
 _LEAST_TOL_IN_FLOAT32 = 1e-6
@@ -51,7 +50,7 @@ class ExactOptions(Settings):
         1e-3, gt=0, lt=1, description="largest `truncation_error` of a solved trial"
     )
     max_steps: Count = Field(2048, ge=1, le=4096, description="largest Krylov depth")
-    stationary: Annotated[StrictBool, PlainSerializer(int)] = Field(
+    stationary: Switch = Field(
         False, description="also the stationary points on the signal and noise branches"
     )
 
@@ -83,8 +82,7 @@ class TrainOptions(Settings):
         description="steps before giving up; 10,000 with other losses than `quadratic`",
     )
     precision: Literal["float64", "float32"] = Field("float64", description="or `float32`")
-    # As 0 or 1 in a store: NetCDF has no boolean attributes.
-    trajectories: Annotated[StrictBool, PlainSerializer(int)] = Field(
+    trajectories: Switch = Field(
         False, description="keep `trajectory_eps`, `trajectory_overlap` and `trajectory_q`"
     )
     device: Literal["auto", "cpu", "gpu"] = Field(
@@ -97,10 +95,13 @@ class TrainOptions(Settings):
         return {"tol": _TOL["float32"]} | values if values.get("precision") == "float32" else values
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _agree(self, info: ValidationInfo) -> Self:
         if self.precision == "float32" and self.tol < _LEAST_TOL_IN_FLOAT32:
             raise InputError(f"float32 cannot reach a tol below {_LEAST_TOL_IN_FLOAT32:g}", "tol")
-        if "inner_steps" in self.model_fields_set and self.optimizer != "nested":
+        may_nest = self.optimizer == "nested" or "optimizer" in (info.context or {}).get(
+            "swept", ()
+        )
+        if "inner_steps" in self.model_fields_set and not may_nest:
             raise InputError("only `optimizer: nested` has inner steps", "inner_steps")
         return self
 

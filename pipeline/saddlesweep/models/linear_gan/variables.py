@@ -1,13 +1,22 @@
-"""What each method returns."""
+"""What each method returns, and what the phases mean."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.phases import Phase
+from saddlesweep import Phase, Variable
+from saddlesweep.models.linear_gan import phases
 from saddlesweep.models.linear_gan.status import Status
-from saddlesweep.models.spec import Variable
 
+PHASES = (
+    Phase("learning", "finds the teacher", "#9ecae8"),
+    Phase("marginal", "finds it, held by q_max", "#63c2a4"),
+    Phase("no_learning", "w = 0", "#fdf0d0"),
+    Phase("unbounded", "the game has no solution", "#8c8c8c"),
+    Phase("noise_fit", "fits sampling noise", "#e5b3d0"),
+    Phase("unstable", "no replica-symmetric solution", "#bdbdbd"),
+    Phase("not_converged", "the solver could not tell", "#4d0000"),
+)
 _MEANINGS = {
     "eps": "error |w − w*|²/d, up to the sign of w",
     "norm2": "squared norm of the generator, |w|²/d",
@@ -27,70 +36,73 @@ _ON_BRANCH = _MEANINGS | {
     "level": "ridge at which it is stationary: λ, or more where q_max binds",
     "residual": "largest relative residual of the saddle-point equations",
 }
-_OBSERVABLES = tuple(Variable(name, text, observable=True) for name, text in _MEANINGS.items())
-_STATUS = Variable("status", "how the trial ended", np.int8, flags=Status)
+_ON_EACH_BRANCH = ("branch", ...)
 
-THEORY = (
-    Variable("phase", "phase of the game", np.int8, flags=Phase),
-    *_OBSERVABLES,
-    Variable("edge", "upper edge of the bulk of the Hessian in v, before the ridge"),
-    Variable("outlier", "eigenvalue of the teacher's direction, NaN if it is inside the bulk"),
-    Variable("residual", "largest relative residual of the solution and of every branch"),
-    Variable("branch_stable", "whether the branch solves the game", np.bool_, along="branch"),
-    *(
-        Variable(f"branch_{name}", f"on each branch: {text}", along="branch")
-        for name, text in _ON_BRANCH.items()
-    ),
-)
-GENERAL_THEORY = (
-    *THEORY,
-    Variable("branch_edge", "on each branch: upper edge of the Hessian's bulk", along="branch"),
-)
-EXACT = (
-    _STATUS,
-    *_OBSERVABLES,
-    Variable(
-        "truncation_error",
+
+def _record(meaning: str, dtype: type = np.float64, dims: tuple = ()) -> Variable:
+    """A variable that is stored, but not averaged over trials."""
+    return Variable(meaning, dims=dims, dtype=dtype, observable=False)
+
+
+def _on_each_branch(variables: dict[str, Variable]) -> dict[str, Variable]:
+    return {
+        f"branch_{name}": replace(v, meaning=f"on each branch: {v.meaning}", dims=_ON_EACH_BRANCH)
+        for name, v in variables.items()
+    }
+
+
+_OBSERVABLES = {
+    name: Variable(text, low=None if name == "value" else 0) for name, text in _MEANINGS.items()
+}
+_TRIAL = {"status": Variable("how the trial ended", flags=Status), **_OBSERVABLES}
+
+THEORY = {
+    "phase": Variable("phase of the game", flags=phases.Phase),
+    **_OBSERVABLES,
+    "edge": _record("upper edge of the bulk of the Hessian in v, before the ridge"),
+    "outlier": _record("eigenvalue of the teacher's direction, NaN if it is inside the bulk"),
+    "residual": _record("largest relative residual of the solution and of every branch"),
+    "branch_stable": _record("whether the branch solves the game", np.bool_, _ON_EACH_BRANCH),
+    **_on_each_branch({name: _record(text) for name, text in _ON_BRANCH.items()}),
+}
+GENERAL_THEORY = THEORY | _on_each_branch({"edge": _record("upper edge of the Hessian's bulk")})
+
+_KRYLOV = {
+    "truncation_error": _record(
         "largest relative change of an observable since half the depth; "
-        "infinite while the phase is in doubt",
+        "infinite while the phase is in doubt"
     ),
-    Variable("depth", "Krylov depth reached", np.int32),
-)
-STATIONARY = tuple(
-    replace(v, name=f"branch_{v.name}", long_name=f"on each branch: {v.long_name}", along="branch")
-    for v in (*EXACT, Variable("eps_norm", _ON_BRANCH["eps_norm"], observable=True))
-    if v.name != "value"
-)
-EXACT += tuple(
-    Variable(f"{name}_truncation_error", f"absolute truncation error of {name}")
+    "depth": _record("Krylov depth reached", np.int32),
+}
+EXACT = _TRIAL | _KRYLOV
+EXACT |= {
+    f"{name}_truncation_error": _record(f"absolute truncation error of {name}")
     for name in ("norm2", "overlap")
+}
+STATIONARY = _on_each_branch(
+    {name: variable for name, variable in _TRIAL.items() if name != "value"}
+    | _KRYLOV
+    | {"eps_norm": Variable(_ON_BRANCH["eps_norm"], low=0)}
 )
-TRAIN = (
-    _STATUS,
-    *_OBSERVABLES,
-    Variable("steps", "steps taken", np.int32),
-    Variable("gradient_norm", "final gradient, relative to the iterate and the curvature"),
-    Variable("curvature", "top eigenvalue of the Hessian in v, less the multiplier of q_max"),
-    Variable("n_over_d", "real samples per dimension in this draw"),
-    Variable("n_fake_over_d", "fake samples per dimension in this draw"),
-    *(
-        Variable(
-            f"{name}_time_average",
-            f"no solution: {name} averaged over the second half of a run that did not come to rest",
+
+TRAIN = _TRIAL | {
+    "steps": _record("steps taken", np.int32),
+    "gradient_norm": _record("final gradient, relative to the iterate and the curvature"),
+    "curvature": _record("top eigenvalue of the Hessian in v, less the multiplier of q_max"),
+    "n_over_d": _record("real samples per dimension in this draw"),
+    "n_fake_over_d": _record("fake samples per dimension in this draw"),
+    **{
+        f"{name}_time_average": _record(
+            f"no solution: {name} averaged over the second half of a run that did not come to rest"
         )
         for name in ("eps", "norm2", "overlap", "q")
-    ),
-)
-TRAJECTORIES = tuple(
-    Variable(f"trajectory_{name}", f"during training: {_MEANINGS[name]}", along="step")
+    },
+}
+TRAJECTORIES = {
+    f"trajectory_{name}": _record(f"during training: {_MEANINGS[name]}", dims=("step", ...))
     for name in ("eps", "overlap", "q")
-)
-BESIDE_EXACT = (
-    Variable("exact_eps", "eps of the global solution of the same draw"),
-    Variable("exact_norm2", "norm2 of the global solution of the same draw"),
-)
-NAMES = {
-    pattern.format(variable.name)
-    for variable in (*GENERAL_THEORY, *TRAIN, *TRAJECTORIES)
-    for pattern in ("{}", "{}_mean", "{}_sem", "theory_{}", "n_solved")
+}
+BESIDE_EXACT = {
+    "exact_eps": _record("eps of the global solution of the same draw"),
+    "exact_norm2": _record("norm2 of the global solution of the same draw"),
 }

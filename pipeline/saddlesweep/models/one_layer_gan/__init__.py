@@ -1,50 +1,34 @@
 """Nested SGDA on a one-layer generator (docs/one-layer-gan.md)."""
 
-from collections.abc import Mapping
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from saddlesweep.errors import InputError
+from saddlesweep import InputError, Model, Parameter, Settings, Simulation, Variable, deferred
 from saddlesweep.models.one_layer_gan import recipe
 from saddlesweep.models.one_layer_gan.scaling import fit_slope
 from saddlesweep.models.one_layer_gan.status import Status
-from saddlesweep.models.spec import Method, Model, Parameter, Variable
-from saddlesweep.numerics.arrays import Array, Table
-from saddlesweep.settings import Settings
+from saddlesweep.numerics.arrays import Array, Points
 
-FUNCTIONS = (fit_slope,)
-
-PARAMETERS = (
-    Parameter("n", "real samples", "n", low=1, high=1e6, whole=True),
-    Parameter(
-        "distance", "distance of the target from I", r"\|\Sigma^* - I\|_F", 0.75, low=0, high=0.99
+_VARIABLES = {
+    "status": Variable("how the trial ended", flags=Status),
+    "cov_error": "error of the covariance, ‖Σ*^−½ Σ Σ*^−½ − I‖_F",
+    "tv": "total variation between the output laws",
+    "tv_error": Variable("Monte Carlo standard error of tv", observable=False),
+    "mle_error": "cov_error of maximum likelihood on the usable samples; "
+    "NaN if no maximum was found",
+    "moment_error": "cov_error of the estimate from the second moments of all samples; "
+    "the same as mle_error except for relu",
+    "from_mle": Variable(
+        "distance of the fit from maximum likelihood, in the norm of cov_error", observable=False
     ),
-    Parameter(
-        "inner_steps", "ascent steps for each descent step", "K", 5, low=1, high=100, whole=True
+    "n_usable": Variable(
+        "real samples that the discriminator could use", dtype=np.int64, observable=False
     ),
-)
-_VARIABLES = (
-    Variable("status", "how the trial ended", np.int8, flags=Status),
-    Variable("cov_error", "error of the covariance, ‖Σ*^−½ Σ Σ*^−½ − I‖_F", observable=True),
-    Variable("tv", "total variation between the output laws", observable=True),
-    Variable("tv_error", "Monte Carlo standard error of tv"),
-    Variable(
-        "mle_error",
-        "cov_error of maximum likelihood on the usable samples; NaN if no maximum was found",
-        observable=True,
-    ),
-    Variable(
-        "moment_error",
-        "cov_error of the estimate from the second moments of all samples; "
-        "the same as mle_error except for relu",
-        observable=True,
-    ),
-    Variable("from_mle", "distance of the fit from maximum likelihood, in the norm of cov_error"),
-    Variable("n_usable", "real samples that the discriminator could use", np.int64),
-    Variable("steps", "outer steps taken", np.int64),
-)
+    "steps": Variable("outer steps taken", dtype=np.int64, observable=False),
+}
 _MAX_D, _MAX_D_RELU = 32, 6
 
 
@@ -61,15 +45,14 @@ class TrainOptions(Settings):
     )
 
 
-def declare(settings: ModelSettings) -> Model:
+def _for_activation(settings: ModelSettings) -> dict[str, Any]:
     relu = settings.activation == "relu"
 
-    def cost(rows: Table) -> tuple[float, Array]:
-        n, d, inner_steps = rows["n"], rows["d"], rows["inner_steps"]
-        batches = recipe.outer_steps(n, inner_steps, relu) * (inner_steps + 1)
-        return 0, 1.2e-6 * batches * d + relu * 2e-3 * d**3
+    def cost(p: Points) -> Array:
+        batches = recipe.outer_steps(p.n, p.inner_steps, relu) * (p.inner_steps + 1)
+        return 1.2e-6 * batches * p.d + (2e-3 * p.d**3 if relu else 0)
 
-    def check(axes: Mapping[str, Array]) -> None:
+    def check(axes: Any) -> None:
         if relu and axes["d"].max() > _MAX_D_RELU:
             raise InputError(
                 f"with relu the limit is d = {_MAX_D_RELU}, because the discriminator sees only "
@@ -77,20 +60,42 @@ def declare(settings: ModelSettings) -> Model:
                 "d",
             )
 
-    train = Method(
-        "train",
-        "Projected nested SGDA on targets drawn at random. `solved` means that the run had enough "
-        "usable samples and could reach its target.",
-        f"{__name__}.train:solve",
-        _VARIABLES,
-        cost,
-        memory=lambda rows: 16 * 8 * rows["n"] * rows["d"],
+    train = Simulation(
+        partial(deferred(f"{__name__}.train", "solve"), relu=relu),
+        summary="Projected nested SGDA on targets drawn at random. `solved` means that the run had "
+        "enough usable samples and could reach its target.",
+        vectorised=True,
+        variables=_VARIABLES,
+        cost=cost,
+        memory=lambda p: 16 * 8 * p.n * p.d,
         gpu_gain=6,
         options=TrainOptions,
-        size=Parameter("d", "dimension", "d", low=2, high=_MAX_D, whole=True),
-        random=True,
+        size=Parameter(2, _MAX_D, meaning="dimension"),
         check=check,
-        arguments={"relu": relu},
     )
-    summary = "A one-layer generator φ(Wz) against a quadratic discriminator."
-    return Model("one_layer_gan", summary, settings, PARAMETERS, (train,))
+    return {"simulate": {"train": train}}
+
+
+model = Model(
+    name="one_layer_gan",
+    summary="A one-layer generator φ(Wz) against a quadratic discriminator.",
+    parameters={
+        "n": Parameter(1, 1e6, "log", meaning="real samples", whole=True),
+        "distance": Parameter(
+            0,
+            0.99,
+            default=0.75,
+            meaning="distance of the target from I",
+            symbol=r"\|\Sigma^* - I\|_F",
+        ),
+        "inner_steps": Parameter(
+            1, 100, default=5, meaning="ascent steps for each descent step", symbol="K", whole=True
+        ),
+    },
+    settings=ModelSettings,
+    adapt=_for_activation,
+    **_for_activation(ModelSettings()),
+    figures=deferred(f"{__name__}.figures", "draw"),
+    functions=(fit_slope,),
+    example={"n": 300, "d": 2, "trials": 1},
+)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,9 @@ BUNDLED = Path(__file__).parents[2] / "bundled"
 DEFAULT_CONFIG = "config.yaml"
 # `saddlesweep run` passes its arguments here: Snakemake would parse a --configfile its own way.
 _VARIABLE = "SADDLESWEEP_ARGUMENTS"
+# `saddlesweep.run` names a file here, with a study that it has checked and pickled.
+CHECKED_STUDY = "SADDLESWEEP_STUDY"
+SOME_FAILED = "these failed; all else is stored, with tracebacks in the attribute `failures`:"
 
 
 def config_path(files: Sequence[str | Path]) -> Path:
@@ -38,5 +42,7 @@ def study_of(workflow: Any) -> "Study":
         )
     # Reading a user's loss starts JAX, which would take most of a GPU's memory from the workers.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if CHECKED_STUDY in os.environ:
+        return pickle.loads(Path(os.environ.pop(CHECKED_STUDY)).read_bytes())
     files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
     return load_study(config_path([*files, *workflow.config_settings.configfiles]), overrides)

@@ -1,20 +1,19 @@
 """A study's config file, checked whole before anything is computed."""
 
+import pprint
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from saddlesweep import models
-from saddlesweep.compute.axes import parse_grid
-from saddlesweep.compute.request import Request, Seed, build_request, method_keys
+from saddlesweep.compute.building import Seed
 from saddlesweep.errors import InputError, under
-from saddlesweep.models.spec import Model
-from saddlesweep.settings import Number, mapping, refuse_unknown
+from saddlesweep.settings import Number, mapping
 from saddlesweep.sweep.cluster.site import Site, parse_site
+from saddlesweep.sweep.config.sweeps import Sweep, parse_sweep
 from saddlesweep.sweep.config.yaml_file import YamlFile
 
 REPORT, LOGS, PARTIAL = "report.html", "logs", "partial"
@@ -36,15 +35,8 @@ class TopLevel(Seed):
 
 
 @dataclass(frozen=True)
-class Sweep:
-    name: str
-    model: Model
-    requests: tuple[Request, ...]
-
-
-@dataclass(frozen=True)
 class Study:
-    path: Path
+    source: str  # its file, for messages
     text: str
     results: Path
     site: Site
@@ -56,23 +48,31 @@ class Study:
 def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
     file = YamlFile(path, overrides)
     with file.locating_errors():
-        top = TopLevel.parse(file.content)
-        with under("cluster"):
-            site = _site(top.cluster, path.parent)
-        with under("sweeps"):
-            sweeps = _sweeps(mapping(top.sweeps), top.seed, path.parent)
-        results = Path(top.results).expanduser().absolute()
-        if results.exists() and not results.is_dir():
-            raise InputError(f"{results} is a file, not a folder", "results")
-    return Study(
-        path,
-        file.described(),
-        results,
-        site,
-        top.tile_seconds,
-        tuple(sorted({*top.export})),
-        sweeps,
-    )
+        return _study(file.content, path.parent, str(path), file.described())
+
+
+def study_from_mapping(content: Mapping[str, Any]) -> Study:
+    """File names start at the working directory."""
+    content = dict(content)
+    for key in ("results", "cluster"):
+        if isinstance(content.get(key), Path):
+            content[key] = str(content[key])
+    # A function's address would make the report out of date in each new process.
+    text = re.sub(r" at 0x[0-9a-f]+", "", pprint.pformat(content, sort_dicts=False))
+    return _study(content, Path(), "the study", text)
+
+
+def _study(content: Any, folder: Path, source: str, text: str) -> Study:
+    top = TopLevel.parse(content)
+    with under("cluster"):
+        site = _site(top.cluster, folder)
+    results = Path(top.results).expanduser().absolute()
+    if results.exists() and not results.is_dir():
+        raise InputError(f"{results} is a file, not a folder", "results")
+    with under("sweeps"):
+        sweeps = _sweeps(mapping(top.sweeps), top.seed, folder, results)
+    formats = tuple(sorted({*top.export}))
+    return Study(source, text, results, site, top.tile_seconds, formats, sweeps)
 
 
 def _site(values: Any, folder: Path) -> Site:
@@ -83,7 +83,7 @@ def _site(values: Any, folder: Path) -> Site:
         return parse_site(file.content)
 
 
-def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path) -> tuple[Sweep, ...]:
+def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path, results: Path) -> tuple[Sweep, ...]:
     if not sweeps:
         raise InputError("there is no sweep")
     parsed, taken = [], {REPORT, LOGS, PARTIAL}
@@ -97,33 +97,5 @@ def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path) -> tuple[Sweep, ...
             if name.casefold() in taken:
                 raise InputError("this name is taken, in upper or lower case, by a sweep or by us")
             taken.add(name.casefold())
-            parsed.append(_sweep(name, mapping(values), seed, folder))
+            parsed.append(parse_sweep(mapping(values), seed, folder, results / name))
     return tuple(parsed)
-
-
-def _sweep(name: str, values: dict[Any, Any], seed: int, folder: Path) -> Sweep:
-    if "model" not in values:
-        raise InputError(f"the key 'model' is missing; it is one of: {', '.join(models.NAMES)}")
-    package = models.package(values["model"])
-    model: Model = package.declare(package.ModelSettings.pick(values, folder))
-    sections = [method.name for method in model.methods if method.size]
-    refuse_unknown(values, ["model", *package.ModelSettings.model_fields, "grid", *sections])
-
-    if "grid" not in values:
-        raise InputError("the key 'grid' is missing")
-    requests = []
-    with under("grid"):
-        axes = parse_grid(model.parameters, values["grid"])
-        if theory := model.method("theory"):
-            requests.append(build_request(model, theory, axes, {}, seed))
-    for method in model.methods:
-        if method.name in values:
-            with under(method.name):
-                section = mapping(values[method.name])
-                refuse_unknown(section, ["grid", *method_keys(method)])
-                with under("grid"):
-                    own_axes = parse_grid(model.parameters, section.pop("grid", {}))
-                requests.append(build_request(model, method, axes | own_axes, section, seed))
-    if not requests:
-        raise InputError(f"there is nothing to compute: add one of {', '.join(sections)}")
-    return Sweep(name, model, tuple(requests))

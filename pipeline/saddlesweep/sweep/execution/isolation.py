@@ -1,14 +1,14 @@
-"""When a tile fails, find the points at fault and compute all the others."""
+"""When a tile kills its worker or exhausts its memory, find the points at fault."""
 
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from saddlesweep.errors import SaddlesweepError
-from saddlesweep.numerics.arrays import take
-from saddlesweep.sweep.storage.tiles import ROW, Tile, compute_tile, write_columns
+import numpy as np
 
-FAILED = "failed"
+from saddlesweep.compute.calling import Failure
+from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.storage.tiles import Tile, compute_tile, record_failures
+
 # A worker can die through no fault of the tile's: a cancelled job, a broken node.
 _DEATHS_ALLOWED = 2
 # Past this many bad points in a tile, the fault is not the points'.
@@ -17,7 +17,7 @@ _DEATH = "its worker died each time, most likely for lack of memory or of wallti
 
 
 class TileFailedError(Exception):
-    """The kernel raised, or the process that ran it died."""
+    """The tile raised as a whole, or the process that ran it died."""
 
     def __init__(self, cause: str, died: bool = False) -> None:
         super().__init__(cause, died)
@@ -45,9 +45,7 @@ def attempt(tile: Tile, mark: Path | None = None) -> float:
     except (SaddlesweepError, OSError):
         raise
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(place.filename).name}:{place.lineno}"
-        raise TileFailedError(f"{type(error).__name__}: {error} ({where})") from None
+        raise TileFailedError(Failure.of(np.empty(0), error).cause) from None
 
 
 def compute_around_failures(tile: Tile, run: Callable[[Tile], float]) -> float:
@@ -64,20 +62,5 @@ def compute_around_failures(tile: Tile, run: Callable[[Tile], float]) -> float:
                 waiting += [(half, 0) for half in part.halves()]
             else:
                 named += 1
-                _record(part, failure.cause)
+                record_failures(part, [Failure(np.arange(part.size), failure.cause, "")])
     return spent
-
-
-def failures(run_folder: Path) -> list[str]:
-    """A line for each failure of a run."""
-    notes = run_folder.glob(f"*/*/{FAILED}/*.txt")
-    return sorted(path.read_text(encoding="utf-8") for path in notes)
-
-
-def _record(part: Tile, cause: str) -> None:
-    rows = part.all_rows()
-    path = part.scratch / FAILED / part.path.name
-    write_columns(path, {ROW + name: column for name, column in rows.items()})
-    point = ", ".join(f"{name}={value[0]:.12g}" for name, value in take(rows, slice(1)).items())
-    more = f" and {part.size - 1} more points, computed with it" if part.size > 1 else ""
-    path.with_suffix(".txt").write_text(f"{part.label} at {point}{more}: {cause}", encoding="utf-8")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from saddlesweep import atomic
+from saddlesweep.model.code.our_code import code_key, digest
 from saddlesweep.sweep.config.study import REPORT, Study
 from saddlesweep.sweep.outputs import Outputs
-from saddlesweep.sweep.storage.keys import code_key, digest
 from saddlesweep.sweep.storage.store import in_the_way
 
 _HERE = Path(__file__).parent

@@ -42,7 +42,7 @@ _ORDER = (
 def section(outputs: Outputs) -> dict[str, Any]:
     stores, analyses = outputs.open_stores(), outputs.open_analyses()
     images = (path for path in outputs.figures.files() if path.suffix == ".png")
-    figures = importlib.import_module(f"saddlesweep.models.{outputs.model}.figures")
+    figures = importlib.import_module(f"saddlesweep.models.{outputs.model.name}.figures")
     return {
         "stores": {name: _store(store) for name, store in stores.items()},
         "agreements": {

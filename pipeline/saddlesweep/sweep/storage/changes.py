@@ -16,7 +16,8 @@ def code_changes(old: Record, new: Record) -> list[str]:
     for part, words in _CODE.items():
         changed = [m for m in methods if old["made_from"][m][part] != new["made_from"][m][part]]
         if changed:
-            changes.append(f"{words} for {' and '.join(changed)}")
+            names = dict.fromkeys(name.partition(" ")[0] for name in changed)
+            changes.append(f"{words} for {' and '.join(names)}")
     return changes
 
 

@@ -1,9 +1,10 @@
 """One Zarr store: whether it is up to date, and its collection from tiles."""
 
 import json
+import math
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +14,20 @@ import xarray as xr
 
 from saddlesweep import atomic
 from saddlesweep.compute.dataset import FORMAT_VERSION, assemble, layout
+from saddlesweep.compute.family import Family
+from saddlesweep.compute.grid import Grid
 from saddlesweep.compute.request import Request
-from saddlesweep.datasets.stores import attributes, damage, record, seal, write_store
+from saddlesweep.datasets.stores import Piece, attributes, damage, record, seal, write_store
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.model.code.our_code import code_key, digest
+from saddlesweep.model.formula import Formula
+from saddlesweep.numerics.arrays import Table
 from saddlesweep.sweep.storage.changes import code_changes, input_changes
 from saddlesweep.sweep.storage.earlier import added_by_user, is_repeated_in, set_aside
-from saddlesweep.sweep.storage.keys import code_key, digest, key_parts
+from saddlesweep.sweep.storage.failed import read_notes, with_tracebacks
+from saddlesweep.sweep.storage.keys import TILES, identity_of, key_parts
 from saddlesweep.sweep.storage.tiles import Tile, row_bytes
-from saddlesweep.sweep.storage.tiling import TILES, BoxTiling, RowTiling
+from saddlesweep.sweep.storage.tiling import BoxTiling, RowTiling
 
 INCOMPLETE = "incomplete"
 # Stores are collected in threads, and each may move the others of its sweep.
@@ -29,23 +36,23 @@ _REPLACING = threading.Lock()
 
 class Store:
     def __init__(
-        self, request: Request, folder: Path, run: Path, tile_seconds: float, force: bool = False
+        self, family: Family, folder: Path, run: Path, tile_seconds: float, force: bool = False
     ) -> None:
-        self.request = request
-        self.label = f"{folder.name}.{request.method.name}"
-        self.row_bytes = row_bytes(request)
-        self.path = folder / f"{request.method.name}.zarr"
+        self.family = family
+        self.label = f"{folder.name}.{family.method.name}"
+        self.row_bytes = row_bytes(family)
+        self.path = folder / f"{family.method.name}.zarr"
         self._tiles, self._force = folder / TILES, force
-        theory = request.theory() if request.method.size else request
-        self.theory = BoxTiling(theory, folder, run, tile_seconds) if theory else None
-        self.simulation = (
-            RowTiling(request, folder, run, tile_seconds) if request.method.size else None
-        )
-        self._tilings = [tiling for tiling in (self.simulation, self.theory) if tiling]
+        self._theory = family.theory if family.method.size else family
+        place = folder, run, tile_seconds
+        self.theories = [BoxTiling(r, *place) for r in self._theory.members] if self._theory else []
+        self._simulations = [RowTiling(r, *place) for r in family.members if r.method.size]
+        self._tilings: list[RowTiling | BoxTiling] = [*self._simulations, *self.theories]
         self.key = digest(
-            [tiling.folder.name for tiling in self._tilings],
-            dict(request.axes),
-            code_key(__name__, f"saddlesweep.models.{request.model.name}"),
+            [(tiling.folder.name, identity_of(tiling.request).labels) for tiling in self._tilings],
+            dict(family.axes),
+            _formulas(family),
+            code_key(__name__),
         )
         # Called just before the store is replaced, with whether its numbers stay as they are.
         self.before_replacing: Callable[[bool], None] = lambda same_numbers: None
@@ -53,11 +60,22 @@ class Store:
     @cached_property
     def record(self) -> dict[str, Any]:
         """What the store is made from, as it will be read back."""
-        requests = [tiling.request for tiling in self._tilings]
+        family, made_from = self.family, dict[str, Any]()
+        for each in filter(None, [family, self._theory]):
+            made_from |= {_part_name(each, member): key_parts(member) for member in each.members}
+        axes = {name: digest(values)[:8] for name, values in family.axes.items()}
         content = {
-            "made_from": {request.method.name: key_parts(request) for request in requests},
-            "axes": {name: digest(values)[:8] for name, values in self.request.axes.items()},
-            "tiles": self._tilings[0].folder.name,
+            "made_from": made_from,
+            "axes": axes | _formulas(family),
+            "parts": {
+                _part_name(family, tiling.request): {
+                    "tiles": tiling.folder.name,
+                    "at": family.labels_of(tiling.request),
+                    "axes": list(tiling.request.axes),
+                    "formulas": _formulas(tiling.request),
+                }
+                for tiling in self._simulations or self.theories
+            },
         }
         return json.loads(json.dumps(content))
 
@@ -108,19 +126,38 @@ class Store:
                     draft.rename(final)
 
     def _write(self, path: Path) -> None:
-        if self.simulation:
-            theory = assemble(self.theory.request, self.theory.columns()) if self.theory else None
-            write_store(assemble(self.request, self.simulation.columns(), theory), path)
-        elif self.theory:
+        family = self.family
+        pieces: Iterable[Piece] = ()
+        if self._simulations:
+            dataset = assemble(family, _joined(family, self._simulations), self._theory_beside())
+        else:
             # One chunk at a time: the whole may not fit in memory.
-            import dask.array
+            dataset, pieces = assemble(family, self._blanks()), self._pieces()
+        if notes := read_notes(*(tiling.scratch for tiling in self._tilings)):
+            dataset.attrs["failures"] = with_tracebacks(notes)
+        write_store(dataset, path, pieces)
 
-            blanks = {}
-            for variable in self.request.method.variables:
-                _, shape = layout(self.request, variable)
-                chunks = (*shape[: len(shape) - len(self.theory.chunks)], *self.theory.chunks)
-                blanks[variable.name] = dask.array.empty(shape, dtype=variable.dtype, chunks=chunks)
-            write_store(assemble(self.request, blanks), path, self.theory.pieces())
+    def _theory_beside(self) -> xr.Dataset | None:
+        theory = self._theory
+        return assemble(theory, _joined(theory, self.theories)) if theory else None
+
+    def _blanks(self) -> dict[str, Any]:
+        import dask.array
+
+        # The smallest tiles set the chunks, or each of them would rewrite a large one.
+        finest = min(self.theories, key=lambda tiling: math.prod(tiling.chunks))
+        sizes = dict(zip(finest.request.dims, finest.chunks, strict=True))
+        blanks = {}
+        for name, variable in self.family.method.variables.items():
+            dims, shape = layout(self.family, name)
+            chunks = [sizes.get(dim, -1 if dim in variable.along else 1) for dim in dims]
+            blanks[name] = dask.array.empty(shape, dtype=variable.dtype, chunks=tuple(chunks))
+        return blanks
+
+    def _pieces(self) -> Iterator[Piece]:
+        for index, tiling in enumerate(self.theories):
+            for block, columns in tiling.pieces():
+                yield from self.family.placed(index, block, columns)
 
     def _old_key(self) -> str | None:
         return attributes(self.path).get("content_key")
@@ -151,15 +188,29 @@ class Store:
 
     def _can_be_rebuilt(self, has_gaps: bool) -> bool:
         """Whether the old store, which today's code made, would come back with its config."""
-        if not self.simulation:
+        if not self._simulations:
             if self._force:
                 return False
-            if not has_gaps and not self.request.is_slow():
+            if not has_gaps and not self.family.is_slow():
                 return True  # in moments, with or without tiles
         old = xr.open_zarr(self.path, chunks=None)
-        made = record(old.attrs)
-        request = replace(self.request, axes={name: old[name].values for name in made["axes"]})
-        return self._tilings[0].could_rebuild(old, request, self._tiles / made["tiles"])
+        tilings = self._simulations or self.theories
+        todays = {_part_name(self.family, tiling.request): tiling for tiling in tilings}
+        for name, part in record(old.attrs)["parts"].items():
+            # Of a setting that has left the study, nothing says whether its code has changed.
+            if name not in todays:
+                return False
+            own = old.sel(part["at"])
+            foreign = record(old.attrs)["axes"].keys() - {*part["axes"]}
+            own = own.isel(dict.fromkeys(foreign & {*own.dims}, 0))
+            request = replace(
+                todays[name].request,
+                axes={axis: own[axis].values for axis in part["axes"]},
+                followers={key: Formula(text) for key, text in part["formulas"].items()},
+            )
+            if not todays[name].could_rebuild(own, request, self._tiles / part["tiles"]):
+                return False
+        return True
 
     def _checked_attributes(self) -> dict[str, Any]:
         attrs = attributes(self.path)
@@ -169,17 +220,33 @@ class Store:
             raise in_the_way(self.path)
         if attrs["format_version"] > FORMAT_VERSION:
             raise in_the_way(self.path, "was written by a newer saddlesweep")
-        model = self.request.model
-        for name, wanted in {"model": model.name, **model.settings.model_dump()}.items():
-            if attrs.get(name) != wanted:
-                raise in_the_way(self.path, f"holds results for {name} {attrs.get(name)!r}")
+        models = [member.model for member in self.family.members]
+        chosen = [{"model": model.name, **model.settings.model_dump()} for model in models]
+        for name in chosen[0]:
+            # Another name, unlike another number, is more likely a slip than a change of mind.
+            if isinstance(attrs.get(name), str) and all(attrs[name] != x[name] for x in chosen):
+                raise in_the_way(self.path, f"holds results for {name} {attrs[name]!r}")
         return attrs
 
     def _is_wreck(self) -> bool:
         """Whether a folder with no attributes is what is left of a store of ours."""
         names = {path.name for path in self.path.glob("[!.]*")}
-        ours = {variable.name for variable in self.request.method.variables}
-        return self.path.is_dir() and (not names or bool(names & ours))
+        return self.path.is_dir() and (not names or bool(names & {*self.family.method.variables}))
+
+
+def _joined(family: Family, tilings: Sequence[BoxTiling | RowTiling]) -> Table:
+    return family.joined(tiling.columns() for tiling in tilings)
+
+
+def _formulas(grid: Grid) -> dict[str, str]:
+    return {name: formula.text for name, formula in grid.followers.items()}
+
+
+def _part_name(family: Family, member: Request) -> str:
+    """The method, and the settings that tell this member from those of this or any other study."""
+    named = {k: v for k, v in member.model.settings.model_dump().items() if isinstance(v, str)}
+    labels = (f"{name}={value}" for name, value in (named | family.labels_of(member)).items())
+    return " ".join([member.method.name, *labels])
 
 
 def is_ours(attrs: dict[str, Any]) -> bool:

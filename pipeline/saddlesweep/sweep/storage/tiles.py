@@ -10,16 +10,21 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 from numcodecs import Zstd
 
 from saddlesweep import atomic
+from saddlesweep.compute.calling import Failure
+from saddlesweep.compute.failures import describe_failures
+from saddlesweep.compute.family import Family
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.model.code.our_code import digest
 from saddlesweep.numerics.arrays import Array, Table, take
-from saddlesweep.sweep.storage.keys import digest, kernel_key
+from saddlesweep.sweep.storage.failed import FAILED, write_notes
+from saddlesweep.sweep.storage.keys import identity_of
+from saddlesweep.sweep.storage.measurements import keep_measurement
 from saddlesweep.version import version
 
 SUFFIX = ".tile"
@@ -42,7 +47,6 @@ class Tile:
     scratch: Path  # for its failures: <run's folder>/<sweep>/<the name of its own folder>
     request: Request
     rows: Table | None  # None for the request's whole grid
-    code: str  # the kernel's key at the time of planning
     seconds: float
     version: str = field(default_factory=version)
 
@@ -57,38 +61,55 @@ class Tile:
     @property
     def memory(self) -> float:
         """Rough bytes: a worker at rest, its largest row, and its results twice."""
-        largest = np.max(self.request.method.memory(self.rows)) if self.rows else 0
+        largest = np.max(self.request.method.bytes_needed(self.rows or self.request.corner()))
         return _RESTING_BYTES + largest + 2 * self.size * row_bytes(self.request)
 
     def all_rows(self) -> Table:
         return self.request.rows() if self.rows is None else self.rows
 
     def halves(self) -> list["Tile"]:
-        """Those of a simulation are tiles like any other. Those of a box last for this run."""
+        middle = self.size // 2
+        return [self.part(rows) for rows in (slice(middle, None), slice(middle))]
+
+    def part(self, chosen: Array | slice) -> "Tile":
+        """That of a simulation is a tile like any other. That of a box lasts for this run."""
         folder = self.path.parent if self.request.method.size else self.scratch
-        whole, middle = self.all_rows(), self.size // 2
-        parts = (take(whole, part) for part in (slice(middle, None), slice(middle)))
-        return [replace(self, path=folder / (digest(rows) + SUFFIX), rows=rows) for rows in parts]
+        rows = take(self.all_rows(), chosen)
+        return replace(self, path=folder / (digest(rows) + SUFFIX), rows=rows)
 
 
-def row_bytes(request: Request) -> int:
-    labels = request.method.labels
-    sizes = (
-        np.dtype(variable.dtype).itemsize * (len(labels[variable.along]) if variable.along else 1)
-        for variable in request.method.variables
-    )
-    return sum(sizes) + 8 * len(request.axes)
+def row_bytes(request: Request | Family) -> int:
+    return sum(column.nbytes for column in request.method.blank(1).values()) + 8 * len(request.axes)
 
 
 def compute_tile(tile: Tile) -> float:
-    """Returns the seconds taken."""
-    began = time.monotonic()
-    resolve_name(tile.request.method.kernel)
-    if kernel_key(tile.request) != tile.code:
-        raise SaddlesweepError("a worker has other saddlesweep code than the run started with")
-    keys = {ROW + name: column for name, column in (tile.rows or {}).items()}
-    write_columns(tile.path, tile.request.run(tile.all_rows()) | keys, tile.version)
+    """Returns the seconds taken. Rows that raise are left out of the tile, and recorded."""
+    began, identity, failures = time.monotonic(), identity_of(tile.request), list[Failure]()
+    identity.check_unchanged()
+    columns = tile.request.run(tile.all_rows(), failures)
+    identity.check_unchanged()
+    if tile.path.parent != tile.scratch:
+        keep_measurement(tile.request, tile.path.parent)
+    if failures:
+        good = np.setdiff1d(np.arange(tile.size), record_failures(tile, failures))
+        tile, columns = tile.part(good), {name: x[..., good] for name, x in columns.items()}
+    if tile.size:
+        write_columns(tile.path, columns | _row_columns(tile), tile.version)
     return time.monotonic() - began
+
+
+def record_failures(tile: Tile, failures: list[Failure]) -> Array:
+    """Returns the rows that failed."""
+    rows = np.concatenate([failure.rows for failure in failures])
+    part = tile.part(rows)
+    path = tile.scratch / FAILED / part.path.name
+    write_columns(path, _row_columns(part))
+    write_notes(path, describe_failures(tile.label, tile.all_rows(), failures))
+    return rows
+
+
+def _row_columns(tile: Tile) -> Table:
+    return {ROW + name: column for name, column in (tile.rows or {}).items()}
 
 
 def write_columns(path: Path, columns: Table, computed_by: str = "") -> None:

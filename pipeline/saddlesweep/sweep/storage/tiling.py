@@ -3,19 +3,21 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from saddlesweep.compute.dataset import layout
-from saddlesweep.compute.request import Block, Request
+from saddlesweep.compute.grid import Block
+from saddlesweep.compute.pieces import split_by_cost
+from saddlesweep.compute.request import Request
 from saddlesweep.datasets.flags import flag_codes
-from saddlesweep.numerics.arrays import Array, Table, groups, slices, take
-from saddlesweep.sweep.execution.isolation import FAILED
+from saddlesweep.model.code.our_code import digest
+from saddlesweep.numerics.arrays import Array, Table, slices, take
 from saddlesweep.sweep.storage.earlier import equal
-from saddlesweep.sweep.storage.keys import digest, kernel_key, science_key
+from saddlesweep.sweep.storage.failed import FAILED
+from saddlesweep.sweep.storage.keys import tile_folder
 from saddlesweep.sweep.storage.tiles import (
     ROW,
     SUFFIX,
@@ -27,7 +29,6 @@ from saddlesweep.sweep.storage.tiles import (
     read_columns,
 )
 
-TILES = ".tiles"
 _MAX_TILES = 400
 # A tile is held in memory whole, and is the most work that a crash can cost a worker.
 _MAX_ROWS, _MAX_SECONDS = 2**18, 300
@@ -36,33 +37,27 @@ _MAX_ROWS, _MAX_SECONDS = 2**18, 300
 class Tiling:
     def __init__(self, request: Request, sweep: Path, run: Path, seconds: float) -> None:
         self.request, self._seconds = request, seconds
-        self.folder = sweep / TILES / f"{request.method.name}-{science_key(request)}"
-        self._scratch = run / sweep.name / self.folder.name
+        self.folder = tile_folder(request, sweep)
+        self.scratch = run / sweep.name / self.folder.name
         self._label = f"{sweep.name}.{request.method.name}"
-        self._names = [variable.name for variable in request.method.variables]
+        self._names = list(request.method.variables)
         # Noted while the tiles are read.
         self.rows_absent = 0
         self.computed_by: set[str] = set()
 
     def has_failures(self) -> bool:
-        return (self._scratch / FAILED).exists()
+        return (self.scratch / FAILED).exists()
 
     def _tile(self, name: str, request: Request, rows: Table | None, seconds: float) -> Tile:
-        path, code = self.folder / (name + SUFFIX), kernel_key(request)
-        return Tile(self._label, path, self._scratch, request, rows, code, seconds)
+        return Tile(
+            self._label, self.folder / (name + SUFFIX), self.scratch, request, rows, seconds
+        )
 
     def _gather(self, request: Request, folder: Path) -> Table:
         """The request's rows from the tiles in `folder`: NaN or 0 where none has them."""
-        columns: Table = {}
-        absent = np.ones(request.size, dtype=bool)
-        for variable in request.method.variables:
-            shape = layout(request, variable)[1]
-            leading = shape[: len(shape) - len(request.shape)]
-            blank = np.nan if np.issubdtype(variable.dtype, np.floating) else 0
-            columns[variable.name] = np.full((*leading, request.size), blank, variable.dtype)
-            if variable.flags and "failed" in variable.flags.__members__:
-                for _, _, places in _stored(request, self._scratch / FAILED, []):
-                    columns[variable.name][..., places] = variable.flags["failed"]
+        columns, absent = request.method.blank(request.size), np.ones(request.size, dtype=bool)
+        for _, _, places in _stored(request, self.scratch / FAILED, []):
+            request.method.mark_failed(columns, places)
         for path, members, places in _stored(request, folder, self._names):
             absent[places] = False
             self.computed_by.add(computed_by(path))
@@ -105,24 +100,22 @@ class BoxTiling(Tiling):
         names = (_box_name(request.within(block)) + SUFFIX for block in blocks)
         return all(is_sound(folder / name, self._names) for name in names)
 
-    def pieces(self) -> Iterator[tuple[str, Block, Array]]:
-        """Each variable in each box, in the box's shape."""
+    def pieces(self) -> Iterator[tuple[Block, Iterable[tuple[str, Array]]]]:
+        """Each box, with its columns."""
         for block, tile in self.boxes:
             columns: Iterable[tuple[str, Array]] = read_columns(tile.path, self._names)
             if not is_sound(tile.path, self._names):
-                columns = self._gather(tile.request, self._scratch).items()
+                columns = self._gather(tile.request, self.scratch).items()
             else:
                 self.computed_by.add(computed_by(tile.path))
-            for name, column in columns:
-                yield name, block, column.reshape((*column.shape[:-1], *tile.request.shape))
+            yield block, columns
 
     def columns(self) -> Table:
-        columns: Table = {}
-        for name, block, piece in self.pieces():
-            if name not in columns:
-                leading = piece.shape[: piece.ndim - len(block)]
-                columns[name] = np.empty((*leading, *self.request.shape), piece.dtype)
-            columns[name][(..., *block)] = piece
+        columns, shape = self.request.method.blank(self.request.size), self.request.shape
+        for block, piece in self.pieces():
+            for name, column in piece:
+                box = columns[name].reshape((*column.shape[:-1], *shape))[(..., *block)]
+                box[...] = column.reshape(box.shape)
         return columns
 
     @cached_property
@@ -142,25 +135,11 @@ class RowTiling(Tiling):
             return []
 
         rows = take(self.request.rows(), np.flatnonzero(absent))
-        method, count = self.request.method, rows["d"].size
-        once, each = (np.broadcast_to(cost, count) for cost in method.cost(rows))
-        # Rows that share a draw stay together.
-        sets = groups(*(rows[name] for name in method.shared or rows))
-        order = np.concatenate(sets)
-        starts = np.cumsum([0, *map(len, sets[:-1])])
-        costs = np.maximum.reduceat(once[order], starts) + np.add.reduceat(each[order], starts)
-        device = self.request.device
-        if device == "gpu" or (device == "auto" and has_gpu()):
-            costs = costs / method.gpu_gain
-
-        seconds = _tile_seconds(self._seconds, costs.sum())
-        tile_of_set = (np.cumsum(costs) - costs) // seconds
-        firsts = np.flatnonzero(np.diff(tile_of_set, prepend=-1))
-        parts = (take(rows, members) for members in np.split(order, starts[firsts[1:]]))
-        return [
-            self._tile(digest(part), self.request, part, cost)
-            for part, cost in zip(parts, np.add.reduceat(costs, firsts), strict=True)
-        ]
+        method, device = self.request.method, self.request.device
+        speed = method.gpu_gain if device == "gpu" or (device == "auto" and has_gpu()) else 1
+        pieces = split_by_cost(method, rows, speed, partial(_tile_seconds, self._seconds))
+        parts = ((take(rows, members), seconds) for members, seconds in pieces)
+        return [self._tile(digest(part), self.request, part, seconds) for part, seconds in parts]
 
     def columns(self) -> Table:
         return self._gather(self.request, self.folder)
@@ -175,6 +154,8 @@ class RowTiling(Tiling):
                 if name not in stored:
                     stored[name] = store[name].values.reshape(-1, request.size)
                 kept = column[..., members].reshape(-1, members.size)
+                if len(kept) != len(stored[name]):
+                    return False
                 is_kept[places] &= equal(kept, stored[name][:, places]).all(axis=0)
         if "status" in store:
             codes = flag_codes(store.status)
@@ -185,7 +166,8 @@ class RowTiling(Tiling):
 
 def _box_name(box: Request) -> str:
     # Flat, because a number and a list of that one number give the same rows.
-    return digest({name: values.ravel() for name, values in box.axes.items()})
+    axes = {name: values.ravel() for name, values in box.axes.items()}
+    return digest(axes, {name: formula.text for name, formula in box.followers.items()})
 
 
 def _tile_seconds(wanted: float, total: float) -> float:

@@ -1,0 +1,50 @@
+"""A request made ready for the workflow. Its trial calls are made once, and kept by its tiles."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from saddlesweep import atomic
+from saddlesweep.compute.data_files import refusing_undeclared_data
+from saddlesweep.compute.identity import Identity
+from saddlesweep.compute.measurement import Measurement
+from saddlesweep.compute.request import Request
+from saddlesweep.compute.trying import needs_trying, try_out
+from saddlesweep.datasets.stores import read_json
+from saddlesweep.sweep.storage.keys import tile_folder
+
+_FILE = "measured.json"
+
+
+class Preparer:
+    """For one sweep. Its theory stands beside each simulation too, and is tried only once."""
+
+    def __init__(self, sweep: Path) -> None:
+        self._sweep = sweep
+        self._theories: dict[int, Request] = {}
+
+    def __call__(self, request: Request) -> Request:
+        if request.method.size:
+            return self._prepared(request)
+        if id(request.model) not in self._theories:
+            self._theories[id(request.model)] = self._prepared(request)
+        known = self._theories[id(request.model)]
+        return replace(known, axes=request.axes, followers=request.followers)
+
+    def _prepared(self, request: Request) -> Request:
+        # From here on the user's code runs as a worker gets it, which shows that it can travel.
+        request = replace(request, identity=Identity.of(request)).as_shipped()
+        if not needs_trying(request):
+            return request.measured(Measurement({}, []))
+        kept = read_json(tile_folder(request, self._sweep) / _FILE)
+        if kept.keys() == {"shapes", "timings"}:
+            return request.measured(Measurement(**kept))
+        with refusing_undeclared_data(request):
+            return request.measured(try_out(request, thorough=True))
+
+
+def keep_measurement(request: Request, folder: Path) -> None:
+    """Timings set the size of the tiles, so a later plan needs the same ones to find them."""
+    if request.measurement and request.measurement.timings and not read_json(folder / _FILE):
+        with atomic.replacing(folder / _FILE) as draft:
+            draft.write_text(json.dumps(asdict(request.measurement)))
