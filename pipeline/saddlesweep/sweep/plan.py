@@ -1,6 +1,7 @@
 """What a run has to do, decided from the content of the results folder. Planning writes nothing."""
 
 from saddlesweep.compute.family import Family
+from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.config.study import Study
 from saddlesweep.sweep.consistency import keep_consistent
 from saddlesweep.sweep.outputs import Outputs
@@ -11,6 +12,8 @@ from saddlesweep.sweep.storage.tiles import Tile
 
 # Snakemake takes about 2 ms to plan a job.
 _MAX_JOBS = 900
+# Of all sweeps together. A plan takes about 4 bytes and half a microsecond for a simulation.
+_MAX_SIMULATIONS, _MAX_POINTS = 10**8, 10**10
 
 
 class Plan:
@@ -20,6 +23,7 @@ class Plan:
     """
 
     def __init__(self, study: Study, force: bool = False) -> None:
+        _check_size(study)
         self.study = study
         self.run = RunFolder(study.results)
         self.stores_by_sweep: list[list[Store]] = []
@@ -80,3 +84,14 @@ class Plan:
                     self.jobs[job] = []
                 self.jobs[job].append(tile)
                 spent += tile.seconds
+
+
+def _check_size(study: Study) -> None:
+    families = [family for sweep in study.sweeps for family in sweep.families]
+    simulations = sum(family.size for family in families if family.method.size)
+    points = sum(family.size for family in families if not family.method.size)
+    if simulations > _MAX_SIMULATIONS or points > _MAX_POINTS:
+        raise SaddlesweepError(
+            f"{study.source} asks for {simulations:,} simulations and {points:,} points of theory; "
+            f"a study may have {_MAX_SIMULATIONS:,} and {_MAX_POINTS:,}"
+        )

@@ -21,7 +21,7 @@ from saddlesweep.compute.family import Family
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.model.code.our_code import digest
-from saddlesweep.numerics.arrays import Array, Table, take
+from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.sweep.storage.failed import FAILED, write_notes
 from saddlesweep.sweep.storage.keys import identity_of
 from saddlesweep.sweep.storage.measurements import keep_measurement
@@ -46,13 +46,20 @@ class Tile:
     path: Path
     scratch: Path  # for its failures: <run's folder>/<sweep>/<the name of its own folder>
     request: Request
-    rows: Table | None  # None for the request's whole grid
+    places: Array | None  # of its rows among the request's; None for all of them
     seconds: float
     version: str = field(default_factory=version)
 
     @property
     def size(self) -> int:
-        return self.request.size if self.rows is None else len(next(iter(self.rows.values())))
+        return self.request.size if self.places is None else self.places.size
+
+    @property
+    def rows(self) -> Table | None:
+        """Made on demand: a plan that held every tile's rows would take gigabytes."""
+        if self.places is None:
+            return None
+        return self.request.with_followers(self.request.rows_at(self.places))
 
     @property
     def wants_gpu(self) -> bool:
@@ -65,7 +72,7 @@ class Tile:
         return _RESTING_BYTES + largest + 2 * self.size * row_bytes(self.request)
 
     def all_rows(self) -> Table:
-        return self.request.rows() if self.rows is None else self.rows
+        return self.rows or self.request.rows()
 
     def halves(self) -> list["Tile"]:
         middle = self.size // 2
@@ -74,8 +81,9 @@ class Tile:
     def part(self, chosen: Array | slice) -> "Tile":
         """That of a simulation is a tile like any other. That of a box lasts for this run."""
         folder = self.path.parent if self.request.method.size else self.scratch
-        rows = take(self.all_rows(), chosen)
-        return replace(self, path=folder / (digest(rows) + SUFFIX), rows=rows)
+        places = np.arange(self.size) if self.places is None else self.places
+        part = replace(self, places=places[chosen])
+        return replace(part, path=folder / (digest(part.rows) + SUFFIX))
 
 
 def row_bytes(request: Request | Family) -> int:

@@ -48,9 +48,9 @@ class Tiling:
     def has_failures(self) -> bool:
         return (self.scratch / FAILED).exists()
 
-    def _tile(self, name: str, request: Request, rows: Table | None, seconds: float) -> Tile:
+    def _tile(self, name: str, request: Request, places: Array | None, seconds: float) -> Tile:
         return Tile(
-            self._label, self.folder / (name + SUFFIX), self.scratch, request, rows, seconds
+            self._label, self.folder / (name + SUFFIX), self.scratch, request, places, seconds
         )
 
     def _gather(self, request: Request, folder: Path) -> Table:
@@ -103,12 +103,12 @@ class BoxTiling(Tiling):
     def pieces(self) -> Iterator[tuple[Block, Iterable[tuple[str, Array]]]]:
         """Each box, with its columns."""
         for block, tile in self.boxes:
-            columns: Iterable[tuple[str, Array]] = read_columns(tile.path, self._names)
-            if not is_sound(tile.path, self._names):
-                columns = self._gather(tile.request, self.scratch).items()
-            else:
+            try:
+                columns = dict(read_columns(tile.path, self._names))
                 self.computed_by.add(computed_by(tile.path))
-            yield block, columns
+            except DamagedTileError:
+                columns = self._gather(tile.request, self.scratch)
+            yield block, columns.items()
 
     def columns(self) -> Table:
         columns, shape = self.request.method.blank(self.request.size), self.request.shape
@@ -134,12 +134,17 @@ class RowTiling(Tiling):
         if not absent.any():
             return []
 
-        rows = take(self.request.rows(), np.flatnonzero(absent))
-        method, device = self.request.method, self.request.device
-        speed = method.gpu_gain if device == "gpu" or (device == "auto" and has_gpu()) else 1
-        pieces = split_by_cost(method, rows, speed, partial(_tile_seconds, self._seconds))
-        parts = ((take(rows, members), seconds) for members, seconds in pieces)
-        return [self._tile(digest(part), self.request, part, seconds) for part, seconds in parts]
+        request, device, count = self.request, self.request.device, int(absent.sum())
+        is_on_gpu = device == "gpu" or (device == "auto" and has_gpu())
+        speed = request.method.gpu_gain if is_on_gpu else 1
+        tiles = []
+        for places in _slabs(request, absent):
+            rows = request.with_followers(request.rows_at(places))
+            seconds_for = partial(_tile_seconds, self._seconds, share=places.size / count)
+            for members, seconds in split_by_cost(request.method, rows, speed, seconds_for):
+                name = digest(take(rows, members))
+                tiles.append(self._tile(name, request, places[members], seconds))
+        return tiles
 
     def columns(self) -> Table:
         return self._gather(self.request, self.folder)
@@ -170,8 +175,22 @@ def _box_name(box: Request) -> str:
     return digest(axes, {name: formula.text for name, formula in box.followers.items()})
 
 
-def _tile_seconds(wanted: float, total: float) -> float:
-    return max(wanted, min(total / _MAX_TILES, _MAX_SECONDS))
+def _tile_seconds(wanted: float, seconds: float, share: float = 1) -> float:
+    """`seconds` is the cost of this `share` of the work."""
+    return max(wanted, min(seconds / share / _MAX_TILES, _MAX_SECONDS))
+
+
+def _slabs(request: Request, absent: Array) -> Iterator[Array]:
+    """The places of the absent rows, a bounded number at a time. No draw is cut in two."""
+    dims, draw = request.dims, request.method.draw
+    of_draw = set(dims if draw is None else ("d", "trial")).union(*map(request.leaders, draw or ()))
+    draws_first = sorted(range(len(dims)), key=lambda axis: dims[axis] not in of_draw)
+    order = np.arange(request.size, dtype=np.int32).reshape(request.shape).transpose(draws_first)
+    rows_a_draw = math.prod(request.axes[dim].size for dim in dims if dim not in of_draw)
+    places = order.ravel()
+    for slab in slices(request.size, max(_MAX_ROWS // rows_a_draw, 1) * rows_a_draw):
+        if (wanted := places[slab][absent[places[slab]]]).size:
+            yield np.sort(wanted)
 
 
 def _stored(
