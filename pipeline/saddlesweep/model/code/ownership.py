@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+from importlib.machinery import EXTENSION_SUFFIXES
 from types import FunctionType, ModuleType
 
 PACKAGE = __name__.partition(".")[0]
@@ -38,7 +39,7 @@ def is_users_module(module: ModuleType) -> bool:
 
 
 def is_compiled(module: ModuleType) -> bool:
-    return not (vars(module).get("__file__") or ".py").endswith(".py")
+    return str(vars(module).get("__file__")).endswith(tuple(EXTENSION_SUFFIXES))
 
 
 def is_users_function(function: FunctionType) -> bool:

@@ -2,13 +2,14 @@
 
 import functools
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -90,6 +91,9 @@ class _Packer(cloudpickle.Pickler):
         self.folders: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            # cloudpickle would drop the file's name, which errors and tracebacks need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType):
             self._note(value)
             if is_users_module(value) and not is_compiled(value):
