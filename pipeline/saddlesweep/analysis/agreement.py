@@ -1,6 +1,7 @@
 """Simulation against theory, point by point."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -8,7 +9,15 @@ import xarray as xr
 from saddlesweep.analysis.extrapolation import Z_LIMIT, Fit, Sizes, extrapolate
 from saddlesweep.datasets.flags import flag_attrs, flag_codes, unknown_phases
 from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, require
-from saddlesweep.datasets.trials import error_meaning, on_its_branch, total_error, with_fresh_means
+from saddlesweep.datasets.observables import observables
+from saddlesweep.datasets.trials import (
+    error_meaning,
+    on_its_branch,
+    status_prefix,
+    total_error,
+    with_fresh_means,
+)
+from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.numerics.arrays import Array
 
 # Numbers that differ by less than this share of their size count as equal.
@@ -36,7 +45,7 @@ class Verdict(IntEnum):
     undecided = 8
 
 
-def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
+def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
     """Compare an observable of a simulation with the theory, at each point.
 
     Means at sizes where at least 90% of the trials are solved are fitted to limit + slope·d^−p.
@@ -45,18 +54,22 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
 
     Args:
         simulation: A Dataset with trials, and with the theory beside them as `theory_<name>`.
-        name: The observable. For one such as "branch_q", select the branch first.
+        name: The observable; by default the model's headline. For one such as "branch_q", select
+            the branch first.
 
     Returns:
         A `verdict` for each point, and the `mean`, `error`, `limit` and z-scores behind it.
 
     Example:
-        >>> from saddlesweep import analysis, linear_gan
-        >>> exact = linear_gan.exact(alpha=100, r=1.5, d=[10**4, 10**6], trials=8)
-        >>> analysis.flag_names(analysis.compare(exact).verdict).item()
+        >>> from saddlesweep import Model, analysis
+        >>> trial = lambda p, d, rng: {"m": rng.normal(p.x, size=d).mean()}
+        >>> model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"m": p.x}, simulate=trial)
+        >>> analysis.flag_names(compare(model.simulate(x=1, d=[10, 100], trials=16)).verdict).item()
         'agrees'
     """
-    require(simulation, "compare", "status", name, f"theory_{name}")
+    require(simulation, "compare", "status", "d")
+    name = name or _headline(simulation)
+    require(simulation, "compare", name, f"theory_{name}")
     observable, declared = name, simulation[name].attrs
     exponent = float(declared.get("bias_exponent", 0.5))
     simulation = simulation.rename(clashes(simulation, (*_meanings(name), "outcome")))
@@ -68,13 +81,15 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     def laid_out(variable: xr.Variable, *last: str) -> Array:
         return variable.set_dims({dim: shape[dim] for dim in (*dims, *last)}).values
 
-    codes, status = flag_codes(simulation.status), simulation.status.variable.compute()
+    prefix = status_prefix(simulation, name)
+    flags = simulation[f"{prefix}status"]
+    codes, status = flag_codes(flags), flags.variable.compute()
     shares = {outcome: (status == code).mean("trial") for outcome, code in codes.items()}
     theory = laid_out(simulation.variables[f"theory_{name}"])
     trials = np.where(laid_out(status == codes["solved"], "d", "trial"), values.values, np.nan)
     mean, sem, count = (
         laid_out(simulation.variables[each], "d")
-        for each in (f"{name}_mean", f"{name}_sem", "n_solved")
+        for each in (f"{name}_mean", f"{name}_sem", f"{prefix}n_solved")
     )
     error = laid_out(total_error(simulation, name).variable, "d")
     usable = (count >= SOLVED_SHARE * shape["trial"]) & (count > 1) & np.isfinite(mean)
@@ -128,6 +143,13 @@ def compare(simulation: xr.Dataset, name: str = "eps") -> xr.Dataset:
     return result.drop_encoding()
 
 
+def _headline(simulation: xr.Dataset) -> str:
+    """Older stores do not name it, but their model does."""
+    model = builtin_model_of(simulation)
+    names = [*observables(simulation), "observable"]
+    return simulation.attrs.get("headline") or (model.headline if model else "") or names[0]
+
+
 def _meanings(name: str, exponent: float = 0.5, error: str = "") -> dict[str, str]:
     return {
         "verdict": f"outcome of the comparison; off means |z| > {Z_LIMIT}",
@@ -166,7 +188,7 @@ def _judge(
     has_fit = ~np.isnan(fit.limit)
     # Where the trials no longer vary, the limit is reached, and not by a power of d.
     reached = is_constant[..., -1] & sizes.usable[..., -1] & has_fit
-    at_rest = (last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
+    at_rest: tuple[Any, ...] = (last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
     fit = Fit(*(np.where(reached, *pair) for pair in zip(at_rest, fit, strict=True)))
 
     last_is_off = np.abs(last_mean - theory) > Z_LIMIT * last_error

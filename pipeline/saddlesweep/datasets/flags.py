@@ -1,7 +1,9 @@
 """Phases and statuses: small integers, named by CF attributes."""
 
+import itertools
+import json
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,6 +11,14 @@ import xarray as xr
 from saddlesweep.errors import InputError
 
 UNKNOWN_PHASES = ("not_computed", "not_converged", "no_solution", "not_finite")
+# For flags that bring no colours of their own.
+_COLOURS = ("#9ecae8", "#fdf0d0", "#63c2a4", "#e5b3d0", "#f2b279", "#bdbdbd", "#b3a6dd")
+
+
+class FlagLook(NamedTuple):
+    name: str
+    meaning: str
+    colour: str
 
 
 def flag_codes(flags: xr.DataArray) -> dict[str, int]:
@@ -17,6 +27,15 @@ def flag_codes(flags: xr.DataArray) -> dict[str, int]:
             f"{flags.name} has no flag_meanings: give a phase or a status as it was stored"
         )
     return dict(zip(flags.flag_meanings.split(), map(int, flags.flag_values), strict=True))
+
+
+def flag_looks(flags: xr.DataArray) -> dict[int, FlagLook]:
+    """By code, from the attributes `flag_descriptions` and `flag_colors`, which may be absent."""
+    codes = flag_codes(flags)
+    meanings = json.loads(flags.attrs.get("flag_descriptions", "[]")) or itertools.repeat("")
+    usual = itertools.chain(["white"], itertools.cycle(_COLOURS))
+    colours = flags.attrs.get("flag_colors", "").split() or usual
+    return dict(zip(codes.values(), map(FlagLook, codes, meanings, colours), strict=True))
 
 
 def flag_names(flags: xr.DataArray) -> xr.DataArray:

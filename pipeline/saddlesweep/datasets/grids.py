@@ -1,8 +1,11 @@
 """Reading our Datasets: their parameters, and what they must hold."""
 
-from collections.abc import Collection
+import itertools
+import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from saddlesweep.errors import InputError
@@ -27,15 +30,38 @@ def require(dataset: Any, purpose: str, *names: str, swept: tuple[str, ...] = ()
 
 
 def clashes(dataset: xr.Dataset, names: Collection[str]) -> dict[str, str]:
-    """New names for the parameters of a loss that a result needs for itself."""
-    return {name: f"loss_{name}" for name in parameters(dataset) if name in names}
+    """New names for the parameters that a result needs for itself: a prefix says what they are."""
+    renamed = {}
+    for name in {*parameters(dataset)} & {*names}:
+        owner = re.fullmatch(r"parameter of the (\w+)", dataset[name].attrs.get("long_name", ""))
+        renamed[name] = f"{owner[1] if owner else 'parameter'}_{name}"
+    return renamed
 
 
 def parameters(dataset: xr.Dataset) -> list[str]:
-    return sorted(str(n) for n, c in dataset.coords.items() if "symbol" in c.attrs and n != "d")
+    """The coordinates that say where a point lies: parameters, and settings that were swept."""
+    coords = dataset.coords.variables
+    return sorted(str(n) for n, c in coords.items() if "symbol" in c.attrs and n != "d")
 
 
 def swept(dataset: xr.Dataset) -> list[str]:
     """The parameters with several values, the longest first."""
     names = [n for n in parameters(dataset) if dataset.sizes.get(n, 1) > 1]
     return sorted(names, key=lambda name: -dataset.sizes[name])
+
+
+def is_numeric(values: xr.DataArray) -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def listed(dataset: xr.Dataset, attribute: str) -> tuple[str, ...]:
+    """The names in an attribute such as `plane`, which may be absent."""
+    names = dataset.attrs.get(attribute, ())
+    return tuple(names.split() if isinstance(names, str) else names)
+
+
+def values_in(datasets: Iterable[xr.Dataset], name: str) -> list[Any]:
+    """Every value of a coordinate: numbers rising, and names in the order in which they come."""
+    each = (np.ravel(data.variables[name]).tolist() for data in datasets if name in data.coords)
+    values = list(dict.fromkeys(itertools.chain(*each)))
+    return values if any(isinstance(value, str) for value in values) else sorted(values)

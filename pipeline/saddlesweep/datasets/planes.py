@@ -7,46 +7,64 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.grids import is_numeric, listed, parameters
 from saddlesweep.numerics.arrays import Array
 
 
-def choose_plane(dataset: xr.Dataset, preferred: tuple[str, ...]) -> tuple[str, str]:
-    """Two axes to plot on: those preferred if they are swept, else the longest."""
+def choose_plane(dataset: xr.Dataset, preferred: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """Two axes to plot on: those preferred if they are swept, else the longest.
+
+    By default the attribute `plane` says which are preferred. A small model may have fewer axes.
+    """
+    preferred = preferred or listed(dataset, "plane")
+
+    def fits(name: str) -> bool:
+        values = dataset[name]
+        follows = values.dims not in ((), (name,)) or "formula" in values.attrs
+        if follows or not is_numeric(values) or name in listed(dataset, "settings"):
+            return False
+        # An axis such as [1, ∞] is better shown as panels.
+        return np.isfinite(values.values).sum() >= min(values.size, 3)
 
     def rank(name: str) -> tuple[bool, bool, int]:
         return dataset[name].size > 1, name in preferred, dataset[name].size
 
-    # An axis such as [1, ∞] is better shown as panels.
-    counts = {
-        n: np.isfinite(dataset[n].values).sum() for n in parameters(dataset) if n in dataset.dims
-    }
-    finite = [n for n, count in counts.items() if count >= min(dataset[n].size, 3)]
-    x, y = sorted(dict.fromkeys([*preferred, *finite]), key=rank, reverse=True)[:2]
-    if (y, x) == preferred:
-        x, y = preferred
+    names = [n for n in dict.fromkeys([*preferred, *parameters(dataset)]) if n in dataset.coords]
+    plane = tuple(sorted(filter(fits, names), key=rank, reverse=True)[:2])
+    if plane[::-1] == preferred:
+        plane = preferred
     # The first axis carries the curves, so it must not be the one with a handful of values.
-    return (y, x) if dataset[x].size < min(10, dataset[y].size) else (x, y)
+    if len(plane) == 2 and dataset[plane[0]].size < min(10, dataset[plane[1]].size):
+        return plane[::-1]
+    return plane
 
 
 def within_axes(
     results: Mapping[str, xr.Dataset], plane: tuple[str, ...]
 ) -> tuple[dict[str, xr.Dataset], list[tuple[str, float]]]:
-    """Without the values that have no place on the theory's axes (∞, 0 in a log); and those."""
+    """Without the values that have no place on the axes (∞, 0 in a log); and those.
+
+    The theory sets the axes' scales, or else the first of the results.
+    """
     kept = dict(results)
     left_out: set[tuple[str, float]] = set()
     for name in plane:
-        grid = np.atleast_1d(results["theory"][name])
+        grid = np.sort(np.atleast_1d(leading(results)[name]))
         floor = 0 if is_logarithmic(grid[np.isfinite(grid)]) else -np.inf
         for method, dataset in list(kept.items()):
             values = dataset[name].values
             fits = np.isfinite(values) & (values > floor)
             left_out.update((name, value) for value in values[~fits].tolist())
-            if not fits.any():
+            if not fits.any() or (not fits.all() and values.ndim > 1):
                 del kept[method]
             elif not fits.all():
                 kept[method] = dataset.isel({dataset[name].dims[0]: fits})
     return kept, sorted(left_out)
+
+
+def leading(results: Mapping[str, xr.Dataset]) -> xr.Dataset:
+    """The Dataset that sets a figure's axes."""
+    return results["theory"] if "theory" in results else next(iter(results.values()))
 
 
 def evenly_spaced(values: Sequence[Any] | Array, count: int) -> list[Any]:
@@ -70,8 +88,16 @@ def on_plane(values: xr.DataArray, *plane: str) -> xr.DataArray:
 
 def is_logarithmic(values: Array) -> bool:
     """Whether rising values span a wide range, and lie more evenly on a log scale."""
+    if not values.size or values.dtype.kind not in "iuf":
+        return False
     low, high = values[0], values[-1]
     if low <= 0 or not 10 * low <= high < np.inf:
         return False
     middle = np.exp(np.median(np.log(values)))
     return abs(np.log(middle / np.sqrt(low * high))) < abs(np.log(2 * middle / (low + high)))
+
+
+def spans_decades(values: Array) -> bool:
+    """Whether results are better shown on a log scale: positive, and mostly far below the top."""
+    values = values[np.isfinite(values)]
+    return bool(values.size and values.min() > 0 and values.max() > 30 * np.quantile(values, 0.25))

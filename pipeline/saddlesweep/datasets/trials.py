@@ -23,7 +23,7 @@ def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
 
 def solved_trials(simulation: xr.Dataset, name: str) -> xr.Variable:
     """Which trials count towards the mean of `name`. A branch has a status of its own."""
-    status = simulation[f"{_prefix(name)}status"]
+    status = simulation[f"{status_prefix(simulation, name)}status"]
     return status.variable.compute() == flag_codes(status)["solved"]
 
 
@@ -36,16 +36,17 @@ def total_error(simulation: xr.Dataset, name: str) -> xr.DataArray:
 
     Args:
         simulation: A Dataset with trials.
-        name: An observable, such as "eps" or "branch_eps".
+        name: An observable, which may be one on a branch, such as "branch_q".
 
     Returns:
         The error of `<name>_mean`. It is NaN with fewer than two solved trials.
 
     Example:
-        >>> from saddlesweep import analysis, linear_gan
-        >>> exact = linear_gan.exact(alpha=10, r=0.5, q_max=1, d=10**9, trials=2)
-        >>> bool(analysis.total_error(exact, "value") > exact.value_sem)
-        True
+        >>> import xarray as xr
+        >>> runs = xr.Dataset({"m": ("trial", [4, 10]), "m_truncation_error": ("trial", [4, 4])})
+        >>> runs["status"] = "trial", [1, 1], {"flag_values": [1], "flag_meanings": "solved"}
+        >>> total_error(runs, "m").item()
+        5.0
     """
     if "trial" in getattr(simulation, "dims", ()):
         simulation = _with_means(simulation, "total_error", (name,))
@@ -58,20 +59,20 @@ def total_error(simulation: xr.Dataset, name: str) -> xr.DataArray:
 
 def error_meaning(simulation: xr.Dataset, name: str) -> str:
     """What `total_error` holds, for a legend or a table."""
-    names = {f"{name}_truncation_error", f"{_prefix(name)}truncation_error"}
+    names = {f"{name}_truncation_error", f"{status_prefix(simulation, name)}truncation_error"}
     return "s.e. with truncation error" if names & {*simulation.data_vars} else "s.e."
 
 
 def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
-    require(simulation, purpose, "d", "trial")
-    lacking = [dim for dim in ("d", "trial") if dim not in simulation.dims]
+    require(simulation, purpose, "trial")
+    lacking = [dim for dim in ("d", "trial") if dim in simulation and dim not in simulation.dims]
     return _with_means(simulation.expand_dims(lacking), purpose, names)
 
 
 def on_its_branch(dataset: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
     """For a `name` such as branch_q, put that branch's variables in place of the solution's."""
-    if not _prefix(name):
+    if not name.startswith("branch_"):
         return dataset, name
     require(dataset, name, name)
     if "branch" in dataset.dims:
@@ -82,16 +83,20 @@ def on_its_branch(dataset: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
     return dataset[[*own, *phases]].rename(own), name.removeprefix("branch_")
 
 
-def _prefix(name: str) -> str:
-    return "branch_" if name.startswith("branch_") else ""
+def status_prefix(simulation: xr.Dataset, name: str) -> str:
+    """What `status` and `n_solved` start with for `name`: a dimension may have its own."""
+    if name.startswith("branch_"):
+        return "branch_"
+    dims = simulation.variables[name].dims if name in simulation.variables else ()
+    return next((f"{dim}_" for dim in dims if f"{dim}_status" in simulation.variables), "")
 
 
 def _with_means(simulation: xr.Dataset, purpose: str, names: tuple[str, ...]) -> xr.Dataset:
     summaries = {}
     for name in names:
-        require(simulation, purpose, f"{_prefix(name)}status", name)
+        require(simulation, purpose, f"{status_prefix(simulation, name)}status", name)
         solved = solved_trials(simulation, name)
-        summaries[f"{_prefix(name)}n_solved"] = solved.sum("trial")
+        summaries[f"{status_prefix(simulation, name)}n_solved"] = solved.sum("trial")
         values = simulation.variables[name].transpose(..., "trial")
         mean, sem = mean_and_error(values.values, solved.set_dims(values.sizes).values)
         summaries[f"{name}_mean"] = xr.Variable(values.dims[:-1], mean)
@@ -104,7 +109,9 @@ def _mean_truncation(simulation: xr.Dataset, name: str) -> xr.Variable | float:
     variables = simulation.variables
     if f"{name}_truncation_error" in variables:
         error = variables[f"{name}_truncation_error"].compute()
-    elif (relative := variables.get(f"{_prefix(name)}truncation_error")) is not None:
+    elif (
+        relative := variables.get(f"{status_prefix(simulation, name)}truncation_error")
+    ) is not None:
         size = abs(variables[name].compute())
         if _ABSOLUTE_BELOW_ONE in relative.attrs.get("long_name", ""):
             size = size.clip(min=1)

@@ -1,14 +1,17 @@
 """One panel at a time, to restyle. Each function draws on `ax`, or on a new one, and returns it.
 
-Select the other swept axes first, as in `theory.sel(eta=1, lam=1)`.
+Select the other swept axes first, with `.sel`. `default_figures` gives whole figures instead.
 """
 
-from saddlesweep.plots.single import (
-    agreement,
-    best_ratio,
-    learning_curves,
-    paper_curve,
-    phase_diagram,
-)
+from typing import Any
 
-__all__ = ["agreement", "best_ratio", "learning_curves", "paper_curve", "phase_diagram"]
+from saddlesweep.model import loading
+from saddlesweep.plots.defaults import default_figures
+from saddlesweep.plots.single import agreement, learning_curves, phase_diagram
+
+__all__ = ["agreement", "default_figures", "learning_curves", "phase_diagram"]
+__all__ += loading.exports(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    return loading.exported(__name__, name)

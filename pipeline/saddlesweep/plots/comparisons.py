@@ -10,8 +10,8 @@ from saddlesweep.analysis.extrapolation import Z_LIMIT
 from saddlesweep.datasets.flags import flag_codes, flag_counts
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.outcomes import status_colours
 from saddlesweep.plots.parts.panels import Legend, add_legend
-from saddlesweep.plots.parts.phase_diagram import status_colours
 
 _MAX_LINES = 40
 _VERDICTS = {
@@ -35,7 +35,8 @@ def agreement_figure(comparison: xr.Dataset) -> Figure:
     method, name = comparison.attrs["method"], comparison.attrs["observable"]
     figure.suptitle(f"Theory against {method}, {name}. Points: {tally}", wrap=True)
     figure.supxlabel(
-        "Points with the same α and r share their draws, so their errors are correlated.",
+        f"Bars: {style.plain(comparison.error.attrs.get('long_name', 's.e.'))}. "
+        "Points that share their random draws have correlated errors.",
         size="small",
     )
     return figure
@@ -47,7 +48,7 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
     ax.axhspan(-Z_LIMIT, Z_LIMIT, color="0.93", zorder=0)
     legend: Legend = {}
     for order, (verdict, (colour, marker)) in enumerate(_VERDICTS.items()):
-        where = (largest.verdict == flag_codes(largest.verdict)[verdict]) & z.notnull()
+        where = (largest.verdict == flag_codes(largest.verdict).get(verdict)) & z.notnull()
         if where.any():
             theory, score = (
                 values.broadcast_like(where).values[where.values] for values in (largest.theory, z)
@@ -59,7 +60,7 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
         style.note(ax, "no point has numbers from both")
     # Linear within the limit; however far off a point is, it stays in view.
     ax.set_yscale("symlog", linthresh=Z_LIMIT, linscale=2)
-    reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).fillna(0).max()))
+    reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).where(np.isfinite(z), 0).max()))
     ticks = [
         -Z_LIMIT,
         -2,
@@ -71,7 +72,7 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
     ax.set_yticks(ticks, [f"${style.tex_number(tick)}$" for tick in ticks])
     ax.set(ylim=(-reach, reach), xlabel=f"{comparison.attrs['observable']} in theory", ylabel="$z$")
     ax.set_title(
-        r"after extrapolation in $d^{-1/2}$"
+        f"after extrapolation in {_power(comparison)}"
         if largest.z_limit.notnull().any()
         else "at the largest $d$"
     )
@@ -79,10 +80,10 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
 
 
 def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
-    """The distance from the theory against d^−½. The points furthest off are always drawn."""
+    """The distance from the theory against the power of d in the fit. The points furthest off are always drawn."""
     table = comparison[["mean", "error", "theory", "limit", "limit_error", "slope", "verdict", "z"]]
     dims = comparison.verdict.dims
-    table = table.stack(point=dims) if dims else table.expand_dims("point")
+    table = table.stack(point=dims, create_index=False) if dims else table.expand_dims("point")
     badness = (
         abs(table.z.isel(d=-1)).values
         + 1e9 * (table.verdict == flag_codes(comparison.verdict)["disagrees"]).values
@@ -90,7 +91,7 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
     ranked = [index for index in np.argsort(-badness) if np.isfinite(badness[index])]
     chosen = ranked[: _MAX_LINES // 2] + evenly_spaced(ranked[_MAX_LINES // 2 :], _MAX_LINES // 2)
     names = {code: name for name, code in flag_codes(comparison.verdict).items()}
-    x = comparison.d.values**-0.5
+    x = comparison.d.values ** -float(comparison.attrs.get("bias_exponent", 0.5))
     for index in chosen[::-1]:
         point = table.isel(point=index)
         colour, marker = _VERDICTS.get(names[point.verdict.item()], ("0.6", "v"))
@@ -107,7 +108,9 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
         ends = np.array([0, x.max()])
         ax.plot(ends, (point.limit - point.theory).item() + point.slope.item() * ends, **look)
     ax.axhline(0, color="black", linewidth=0.8)
-    ax.set(xlabel=r"$d^{-1/2}$", ylabel="mean − theory", xlim=(-0.04 * x.max(), 1.08 * x.max()))
+    ax.set(
+        xlabel=_power(comparison), ylabel="mean − theory", xlim=(-0.04 * x.max(), 1.08 * x.max())
+    )
     ax.set_title(
         f"{len(chosen)} of {len(ranked)} points, the worst included"
         if len(chosen) < len(ranked)
@@ -117,7 +120,9 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
 
 
 def shares(ax: Axes, comparison: xr.Dataset) -> Legend:
-    share = comparison.share.mean(comparison.verdict.dims).transpose("outcome", "d")
+    share = comparison.share.mean({*comparison.share.dims} - {"outcome", "d"}).transpose(
+        "outcome", "d"
+    )
     colours = status_colours(list(share.outcome.values)) | {
         "solved": "#9ecae8",
         "not_computed": "white",
@@ -141,6 +146,11 @@ def shares(ax: Axes, comparison: xr.Dataset) -> Legend:
     ax.set_xticks(shown, [f"${style.tex_number(share.d.values[place])}$" for place in shown])
     ax.set(xlabel="$d$", ylabel="share of all trials", ylim=(0, 1))
     return legend
+
+
+def _power(comparison: xr.Dataset) -> str:
+    exponent = comparison.attrs.get("bias_exponent", 0.5)
+    return "$d^{-1/2}$" if exponent == 0.5 else f"$d^{{-{exponent:.3g}}}$"
 
 
 PANELS = {"z": z_scores, "approach": approach, "shares": shares}

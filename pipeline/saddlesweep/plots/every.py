@@ -1,23 +1,46 @@
-"""All the figures of a sweep: its model's own, then those of its analyses."""
+"""All the figures of a sweep: its model's, then those of its analyses."""
 
-import importlib
-from collections.abc import Iterator
+import re
+from typing import TYPE_CHECKING
 
+import xarray as xr
 from matplotlib.figure import Figure
 
+from saddlesweep.errors import InputError
 from saddlesweep.plots.comparisons import agreement_figure
-from saddlesweep.plots.parts.panels import Results
-from saddlesweep.plots.ratios import ratio_figures
+from saddlesweep.plots.defaults import default_figures
+from saddlesweep.plots.parts.described import described
+from saddlesweep.plots.parts.panels import Figures, Results
+
+if TYPE_CHECKING:
+    from saddlesweep.model.model import Model
 
 
-def every_figure(model: str, results: Results, analyses: Results) -> Iterator[tuple[str, Figure]]:
-    draw = importlib.import_module(f"saddlesweep.models.{model}.figures").draw
-    if "boundaries" in analyses:
-        yield from draw(results, analyses["boundaries"].load())
+def every_figure(model: "Model", results: Results, analyses: Results) -> Figures:
+    results = described(results, model)
+    if model.figures:
+        yield from _checked(model.figures(results, analyses))
     else:
-        yield from draw(results)
+        yield from default_figures(results, analyses, model.outcomes)
     for name, dataset in analyses.items():
-        if name == "best_ratio" and dataset.sizes.get("alpha", 0) > 1:
-            yield from ratio_figures(dataset.load())
-        elif "verdict" in dataset:
-            yield name, agreement_figure(dataset.load())
+        yield from _of_analysis(name, dataset)
+
+
+def _of_analysis(name: str, dataset: xr.Dataset) -> Figures:
+    if "verdict" in dataset:
+        yield name, agreement_figure(dataset.load())
+
+
+def _checked(figures: Figures) -> Figures:
+    """A model's own figures, whose names become those of files."""
+    seen = set()
+    for pair in figures or ():
+        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], Figure)):
+            raise InputError(f"expected (name, Figure) pairs; found {pair!r}", "figures")
+        name = pair[0]
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w .+=-]*", name):
+            raise InputError(f"{name!r} cannot be the name of a file", "figures")
+        if name in seen:
+            raise InputError(f"two figures are called {name!r}", "figures")
+        seen.add(name)
+        yield pair

@@ -1,145 +1,153 @@
 """The panels of the workflow's figures, as functions for users."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 from matplotlib.axes import Axes
 
-from saddlesweep.datasets.grids import parameters, require
-from saddlesweep.datasets.planes import within_axes
+from saddlesweep.datasets.grids import require
+from saddlesweep.datasets.observables import observables
+from saddlesweep.datasets.planes import leading, within_axes
 from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
-from saddlesweep.models.linear_gan import figures, paper_figure
-from saddlesweep.plots import comparisons, ratios
-from saddlesweep.plots.parts.panels import Legend, Results, panels, reduce_all, sorted_entries
+from saddlesweep.model.loading import builtin_model_of
+from saddlesweep.plots import comparisons
+from saddlesweep.plots.parts.described import described
+from saddlesweep.plots.parts.observable import lay_out, observable_panel
+from saddlesweep.plots.parts.panels import (
+    Legend,
+    Results,
+    reduce,
+    setting_of,
+    sorted_entries,
+    swept_beside,
+)
+from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
+
+if TYPE_CHECKING:
+    from saddlesweep.model.model import Model
 
 
 def phase_diagram(
     theory: xr.Dataset,
     *simulations: xr.Dataset,
     boundaries: xr.Dataset | None = None,
+    model: "Model | None" = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The linear GAN's phases, with the simulations' outcomes and `analysis.phase_boundaries`."""
+    """The theory's phases over two parameters, with the simulations' outcomes on top.
+
+    Args:
+        theory: A Dataset with a `phase`, and at most two swept parameters.
+        *simulations: Each is shown at its largest size.
+        boundaries: From `analysis.phase_boundaries`. Without them, the space between distant
+            points of the grid stays blank.
+        model: A model of your own, if its `outcomes` should tell solved points apart.
+        ax: Where to draw; by default in a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import numpy as np
+        >>> from saddlesweep import Model
+        >>> theory = lambda p: {"phase": np.where(p.T < p.J, "ordered", "free")}
+        >>> ranges = {"T": (0, 2), "J": (0, 2)}
+        >>> model = Model(parameters=ranges, phases=("ordered", "free"), theory=theory)
+        >>> phase_diagram(model.theory(T=np.linspace(0, 2, 40), J=[0.5, 1])).get_xlabel()
+        '$T$'
+    """
+    require(theory, "phase_diagram", "phase")
     if boundaries is not None:
         require(boundaries, "boundaries", "curve")
         boundaries = boundaries.compute()
-    panel = _panel("phase_diagram", theory, simulations, "phase", "overlap", "norm2")
+    model = model or builtin_model_of(theory)
+    results, plane = with_plane(_by_method("phase_diagram", [theory, *simulations], model))
+    panel = within_axes(_one_panel("phase_diagram", results, plane), plane)[0]
+    draw = phase_panel(panel, plane, boundaries, model.outcomes if model else None)
     # A search for the best place would look at every cell.
-    return _draw(ax, lambda ax: figures.phase_panel(panel, boundaries)(ax, panel), "lower right")
+    return with_legend(ax, lambda ax: draw(ax, panel), "lower right")
 
 
 def learning_curves(
-    theory: xr.Dataset, *simulations: xr.Dataset, name: str = "eps", ax: Axes | None = None
+    theory: xr.Dataset, *simulations: xr.Dataset, name: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The observable `name` against α, for the simulations' values of r, or some others."""
-    simulations = tuple(on_its_branch(simulation, name)[0] for simulation in simulations)
-    theory, name = on_its_branch(theory, name)
-    panel = _panel("learning_curves", theory, simulations, name, name)
-    return _draw(ax, lambda ax: figures.error_panel(panel, name)(ax, panel))
+    """An observable along the first axis: the theory's lines under the simulations' error bars.
 
+    Colours stand for a second swept parameter or setting. An observable with a further dimension,
+    such as time, is drawn along that.
 
-def paper_curve(
-    theory: xr.Dataset,
-    exact: xr.Dataset | None = None,
-    x: str = "alpha",
-    r: Sequence[float] = (),
-    ax: Axes | None = None,
-) -> Axes:
-    """The paper's Figure 1: its left panel, or with `x="r"` its right one, at the largest α.
+    Args:
+        theory: A theory or, for a model without one, a simulation.
+        *simulations: One Dataset of each method.
+        name: The observable; by default the model's headline. For one such as "branch_q", select
+            the branch first.
+        ax: Where to draw; by default in a new figure.
 
-    `exact`, made with `stationary=True`, adds finite games' stationary points. `r` chooses the
-    curves of the left panel.
+    Returns:
+        The axes.
+
+    Example:
+        >>> from saddlesweep import Model
+        >>> model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"square": p.x**2})
+        >>> learning_curves(model.theory(x=[1, 2, 3])).lines[0].get_ydata()
+        array([1., 4., 9.])
     """
-    if x not in ("alpha", "r"):
-        raise InputError(f"expected 'alpha' or 'r'; found {x!r}", "x")
-    require(theory, "paper_curve", "branch_eps_norm", "alpha", "r", swept=(x,))
-    given = {"theory": theory}
-    if exact is not None:
-        require(exact, "paper_curve (from `stationary=True`)", "branch_eps_norm_mean")
-        given["exact"] = with_fresh_means(exact, "paper_curve", "branch_eps_norm")
-    results = {}
-    for method, dataset in given.items():
-        part = paper_figure.in_setting(_with_labels_read(dataset))
-        if part is None or dataset.attrs.get("loss") != "quadratic":
-            raise InputError(f"{method} lacks the paper's setting: quadratic, η = η̃ = λ = λ̃ = 1")
-        results[method] = part.expand_dims([n for n in ("alpha", "r") if n not in part.dims])
-    if lacking := [value for value in r if value not in theory.r.values]:
-        raise InputError(f"the theory's grid lacks {lacking[0]}", "r")
-    largest = {theory.alpha.values.max().item(): "C0"}
-    colours = paper_figure.ratio_colours(results, list(r)) if x == "alpha" else largest
-    return _draw(ax, lambda ax: paper_figure.paper_curve(ax, results, x, colours))
-
-
-def best_ratio(best: xr.Dataset, name: str = "r_best", ax: Axes | None = None) -> Axes:
-    """`r_best`, `error` or `exponent` of `analysis.best_ratio` against α, for each reading."""
-    require(best, "plots.best_ratio", "r_best", name, swept=("alpha",))
-    _refuse_other_axes("plots.best_ratio", best, ("alpha",))
-    best = best if "reading" in best.dims else xr.concat([best], "reading")
-    return _draw(ax, lambda ax: ratios.ratio_panel(ax, best.compute(), name))
+    datasets = [theory, *simulations]
+    for dataset in datasets:
+        require(dataset, "learning_curves")
+    # The last, since a simulation may lack what the theory has first.
+    name = name or next(iter(observables(described({"": datasets[-1]})[""])), "an observable")
+    parts = [on_its_branch(dataset, name) for dataset in datasets]
+    name = parts[0][1]
+    for dataset, _ in parts:
+        require(dataset, "learning_curves", name)
+    results = _by_method("learning_curves", [dataset for dataset, _ in parts], None, name)
+    axes = lay_out(results, name).axes
+    panel = _one_panel("learning_curves", results, axes, name)
+    layout = lay_out(panel, name, axes)
+    return with_legend(ax, lambda ax: observable_panel(layout, name)(ax, layout.results))
 
 
 def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -> Axes:
-    """From `analysis.compare`: `z`-scores, the `approach` to d = ∞, or the `shares` of statuses."""
+    """How a simulation and the theory agree.
+
+    Args:
+        comparison: From `analysis.compare`.
+        kind: `z` for the z-scores, `approach` for the means against the size, or `shares` for the
+            statuses of the trials.
+        ax: Where to draw; by default in a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from saddlesweep import Model, analysis
+        >>> trial = lambda p, d, rng: {"m": rng.normal(p.x, size=d).mean()}
+        >>> model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"m": p.x}, simulate=trial)
+        >>> runs = model.simulate(x=[1, 2], d=[10, 100], trials=8)
+        >>> agreement(analysis.compare(runs)).get_xlabel()
+        'm in theory'
+    """
     require(comparison, "plots.agreement (from analysis.compare)", "verdict", "z_limit", "share")
     comparison = comparison if "d" in comparison.dims else _with_one_size(comparison)
     if kind not in comparisons.PANELS:
         raise InputError(f"expected one of {', '.join(comparisons.PANELS)}; found {kind!r}", "kind")
-    return _draw(ax, lambda ax: comparisons.PANELS[kind](ax, comparison.compute()))
+    return with_legend(ax, lambda ax: comparisons.PANELS[kind](ax, comparison.compute()))
 
 
-def _panel(
-    purpose: str, theory: xr.Dataset, simulations: Sequence[xr.Dataset], name: str, *simulated: str
-) -> Results:
-    """The theory, and the part of each simulation that has its setting."""
-    require(theory, purpose, name, "alpha", "r")
-    results = {"theory": theory}
-    for simulation in simulations:
-        simulation = with_fresh_means(simulation, purpose, *simulated)
-        method = simulation.attrs.get("method", "simulation")
-        if method in results:
-            raise InputError(f"{purpose} takes one Dataset of each method; {method} is there twice")
-        if simulation.attrs.get("loss") != theory.attrs.get("loss"):
-            raise InputError(f"{method} and the theory have different losses")
-        results[method] = simulation
-    results = {method: _with_labels_read(dataset) for method, dataset in results.items()}
-    plane = figures.plane_of(results)
-    _refuse_other_axes(purpose, theory, plane)
-    results, _ = within_axes(figures.without_plain_eta_fake(results), plane)
-    (setting,) = (panel.setting for panel in panels({"theory": results["theory"]}, plane)[0])
-    panel = reduce_all(results, setting, plane)
-    if lacking := results.keys() - panel.keys():
-        where = ", ".join(f"{name}={value:g}" for name, value in setting.items())
-        raise InputError(f"{' and '.join(lacking)} has no points at the theory's {where}")
-    return panel
-
-
-def _with_one_size(comparison: xr.Dataset) -> xr.Dataset:
-    sized = comparison[["mean", "error", "z", "share"]]
-    return comparison.drop_vars([*sized.data_vars, "d"]).merge(sized.expand_dims("d"))
-
-
-def _with_labels_read(dataset: xr.Dataset) -> xr.Dataset:
-    """`open_zarr` leaves even scalar coordinates to Dask."""
-    return dataset.assign_coords(
-        {
-            name: c.variable.compute()
-            for name, c in dataset.coords.items()
-            if name not in dataset.dims
-        }
-    )
-
-
-def _refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]) -> None:
-    for name in parameters(dataset):
-        if name not in plane and dataset.sizes.get(name, 1) > 1:
-            example = f".sel({name}={dataset[name].values[0]:g})"
+def refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]) -> None:
+    for name in swept_beside(dataset, plane):
+        if dataset.sizes[name] > 1:
+            example = f".sel({name}={_as_typed(dataset[name].values.tolist()[0])})"
             raise InputError(
                 f"{purpose} draws one panel: choose a value of {name}, as in {example}"
             )
 
 
-def _draw(ax: Axes | None, draw: Callable[[Axes], Legend], corner: str = "best") -> Axes:
+def with_legend(ax: Axes | None, draw: Callable[[Axes], Legend], corner: str = "best") -> Axes:
+    """Draw on `ax`, or in a new figure."""
     own = ax is None
     if ax is None:
         from matplotlib import pyplot
@@ -154,3 +162,55 @@ def _draw(ax: Axes | None, draw: Callable[[Axes], Legend], corner: str = "best")
         )
         ax.legend(*sorted_entries(legend), fontsize="small", **place)
     return ax
+
+
+def _by_method(
+    purpose: str, datasets: Sequence[xr.Dataset], model: "Model | None", *names: str
+) -> Results:
+    """With the means of `names`, or of all observables, over the trials that are left."""
+    results: dict[str, xr.Dataset] = {}
+    for dataset in datasets:
+        require(dataset, purpose)
+        if "trial" in dataset.coords:
+            dataset = with_fresh_means(dataset, purpose, *(names or observables(dataset)))
+        is_simulation = "trial" in dataset.coords or "d" in dataset.coords
+        method = dataset.attrs.get("method", "simulation") if is_simulation else "theory"
+        if method in results:
+            raise InputError(f"{purpose} takes one Dataset of each method; {method} is there twice")
+        results[method] = dataset
+    if len({dataset.attrs.get("model") for dataset in datasets} - {None}) > 1:
+        raise InputError(f"{purpose} takes the Datasets of one model")
+    return described(results, model)
+
+
+def _one_panel(purpose: str, results: Results, plane: tuple[str, ...], name: str = "") -> Results:
+    """The first Dataset, and the part of each other one that has its setting."""
+    if name:
+        # Along a further dimension, the simulations' points are those that are drawn.
+        results = lay_out(results, name, plane).results
+    first = _only_point(purpose, leading(results), plane)
+    setting, panel = setting_of(first, plane), {}
+    for method, dataset in results.items():
+        part = reduce(dataset, setting)
+        if part is not None:
+            part = _only_point(purpose, part, plane)
+            own = setting_of(part, plane)
+        if part is None or any(own.get(key, value) != value for key, value in setting.items()):
+            where = ", ".join(f"{key}={_as_typed(value)}" for key, value in setting.items())
+            raise InputError(f"{method} has no points at the theory's {where}")
+        panel[method] = part
+    return panel
+
+
+def _only_point(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]) -> xr.Dataset:
+    refuse_other_axes(purpose, dataset, plane)
+    return dataset.squeeze(swept_beside(dataset, plane))
+
+
+def _as_typed(value: Any) -> str:
+    return repr(value) if isinstance(value, str | bool) else f"{value:g}"
+
+
+def _with_one_size(comparison: xr.Dataset) -> xr.Dataset:
+    sized = comparison[["mean", "error", "z", "share"]]
+    return comparison.drop_vars([*sized.data_vars, "d"]).merge(sized.expand_dims("d"))

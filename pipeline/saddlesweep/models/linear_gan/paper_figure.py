@@ -9,15 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from saddlesweep.datasets.grids import swept
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.datasets.trials import on_its_branch
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
-from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels
+from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels, reduce
 
 _PLANE = ("alpha", "r")
+_SETTING = {"loss": "quadratic", **paper.SETTING}
 _RATIOS = (0.25, 0.5, 0.75, 1, 1.5)
 _MIN_POINTS = 10
 _MAX_BOUNDS = 3
@@ -30,7 +32,12 @@ _TITLE = r"Quadratic loss, $\eta = \tilde\eta = \lambda = \tilde\lambda = 1$"
 def paper_figures(results: Results) -> Iterator[tuple[str, Figure]]:
     """None unless the theory sweeps α and r in the paper's setting."""
     results = {m: part for m, data in results.items() if (part := in_setting(data)) is not None}
-    if "theory" in results and min(results["theory"][n].size for n in _PLANE) >= _MIN_POINTS:
+    # A simulation that sweeps settings of its own has no one place in these panels.
+    results = {m: data for m, data in results.items() if {*swept(data)} <= {*_PLANE, "q_max"}}
+    if (
+        "theory" in results
+        and min(results["theory"].sizes.get(n, 1) for n in _PLANE) >= _MIN_POINTS
+    ):
         yield "paper_figure_1", _beside_the_game(results)
         if "branch_status" in results.get("exact", ()):
             yield "paper_test", _put_to_the_test(results)
@@ -70,13 +77,14 @@ def _beside_the_game(results: Results) -> Figure:
 
 
 def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
-    """The part of a Dataset that has the paper's η, η̃, λ and λ̃."""
-    for name, value in paper.SETTING.items():
-        if name in dataset.coords:
-            if value not in np.atleast_1d(dataset[name]):
-                return None
-            dataset = dataset.sel({name: value}) if name in dataset.dims else dataset
-    return dataset.drop_vars(paper.SETTING, errors="ignore")
+    """The part of a Dataset that has the paper's loss, η, η̃, λ and λ̃."""
+    setting = {name: value for name, value in _SETTING.items() if name in dataset.coords}
+    part = reduce(dataset, setting)
+    if part is None or any((part[name] != value).any() for name, value in setting.items()):
+        return None
+    if any("formula" in part[name].attrs for name in (*_PLANE, "q_max")):
+        return None
+    return part.drop_vars(setting)
 
 
 def ratio_colours(results: Results, ratios: Sequence[float] = ()) -> dict[float, str]:

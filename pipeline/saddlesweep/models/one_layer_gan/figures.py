@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
-from saddlesweep.datasets.grids import swept
+from saddlesweep.datasets.grids import is_numeric, swept
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
 from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import mean_markers
-from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
+from saddlesweep.plots.parts.described import described
+from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
 
 _AXIS_LABELS = {
     "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",
@@ -33,11 +33,12 @@ _RIVALS: dict[str, tuple[str, style.Look]] = {
 _FLAGGED: style.Look = {"linestyle": "", "marker": "x", "markersize": 3.5, "alpha": 0.4}
 
 
-def draw(results: Results) -> Iterator[tuple[str, Figure]]:
+def draw(results: Results, analyses: Results) -> Figures:
+    results = described(results)
     train = results["train"]
-    varying = swept(train)
+    varying = [name for name in swept(train) if is_numeric(train[name])]
     x = "n" if "n" in varying or not varying else varying[0]
-    heading = f"Nested SGDA, {train.activation}: mean ± s.e. (trials: {train.sizes['trial']})"
+    heading = f"Nested SGDA: mean ± s.e. (trials: {train.sizes['trial']})"
     for page, name in [("errors", "cov_error"), ("total_variation", "tv")]:
         yield from facet_figures(page, heading, results, (x,), partial(_errors, name=name, x=x))
     yield from facet_figures("collapse", heading, results, ("n",), _collapse)
@@ -46,7 +47,9 @@ def draw(results: Results) -> Iterator[tuple[str, Figure]]:
 def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
     train = panel["train"]
     at = np.atleast_1d(train[x])
-    rivals = ["mle_error", *["moment_error"] * (train.activation == "relu")] * (name == "cov_error")
+    rivals = list(_RIVALS) if name == "cov_error" else []
+    if train.activation != "relu":
+        rivals = rivals[:1]  # the two are the same
     legend: Legend = {}
     slopes = []
     for runs, colour in _sizes(train):
@@ -58,7 +61,9 @@ def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
         fit = fit_slope(runs, name) if x == "n" else None
         if fit and np.isfinite(fit.slope):
             fitted = at[in_fit(runs)]
-            text = f"{fit.slope:.3f}" + f" ± {fit.slope_sem:.3f}" * bool(np.isfinite(fit.slope_sem))
+            text = f"{fit.slope:.3f}"
+            if np.isfinite(fit.slope_sem):
+                text += f" ± {fit.slope_sem:.3f}"
             curve = fit.prefactor * fitted**fit.slope
             slopes += ax.plot(fitted, curve, color=colour, label=text.replace("-", "−"))
             legend["fit where all trials are solved"] = Line2D([], [], color="0.2", gid="1")

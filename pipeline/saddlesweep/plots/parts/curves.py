@@ -1,49 +1,59 @@
-"""An observable along one parameter: the theory's lines under the simulations' error bars."""
+"""An observable along one axis: the theory's lines under the simulations' error bars."""
 
 import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from saddlesweep.datasets.grids import SOLVED_SHARE
-from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane
-from saddlesweep.datasets.trials import error_meaning, total_error
+from saddlesweep.datasets.grids import SOLVED_SHARE, is_numeric, parameters, values_in
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, leading, on_plane
+from saddlesweep.datasets.trials import error_meaning, status_prefix, total_error
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, Results
 
+Colours = Mapping[Any, str]  # by the value of the parameter that tells the lines apart
+Markers = Mapping[tuple[str, int | None], str]  # by method and d
+
 _MARKERS = "soD^vP<>X*"
 _MAX_SIZES = 5
+_MAX_MARKERS = 30  # on one curve along a dimension such as time
+_FEW_POINTS = 20
 _SAMPLE: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
 
 
-def line_colours(results: Results, hue: str) -> dict[float, str]:
+def line_colours(results: Results, hue: str | None) -> dict[Any, str]:
     """The values of `hue` to draw: those that were simulated, or else some of the theory's.
 
-    A simulated value that the theory's grid lacks shares its colour with the nearest on that grid.
+    A simulated number that the theory's grid lacks shares its colour with the nearest on that grid.
     """
-    simulated = [np.atleast_1d(data[hue]) for method, data in results.items() if method != "theory"]
-    values = np.unique(np.concatenate(simulated)) if simulated else results["theory"][hue].values
-    chosen = evenly_spaced(
-        np.atleast_1d(values).tolist(), len(style.LINE_COLOURS) if simulated else 6
-    )
+    if hue is None:
+        return {None: style.BLUE}
+    simulated = values_in((data for method, data in results.items() if method != "theory"), hue)
+    values = values_in(results.values(), hue)
+    is_choice = isinstance(values[0], str)
+    most = len(style.LINE_COLOURS) if simulated or is_choice else 6
+    chosen = evenly_spaced(simulated if simulated and not is_choice else values, most)
     colours = dict(zip(chosen, style.LINE_COLOURS, strict=False))
-    grid = np.atleast_1d(results["theory"][hue]) if "theory" in results else np.array(chosen)
+    if is_choice or hue not in results.get("theory", ()):
+        return colours
+    grid = np.ravel(results["theory"][hue])
     for value in np.setdiff1d(chosen, grid):
         colours.setdefault(grid[np.abs(grid - value).argmin()].item(), colours[value])
     return dict(sorted(colours.items()))
 
 
-def size_markers(results: Results) -> dict[tuple[str, int], str]:
+def size_markers(results: Results) -> Markers:
     """A marker for each simulation method and d."""
     series = [
         (method, d)
         for method, data in results.items()
         if method != "theory"
-        for d in evenly_spaced(data.d.values.tolist(), _MAX_SIZES)
+        for d in evenly_spaced(values_in([data], "d"), _MAX_SIZES) or [None]
     ]
     return dict(zip(series, itertools.cycle(_MARKERS)))
 
@@ -53,66 +63,49 @@ def curves(
     results: Results,
     name: str,
     x: str,
-    hue: str,
-    colours: Mapping[float, str],
-    markers: Mapping[tuple[str, int], str],
+    hue: str | None,
+    colours: Colours,
+    markers: Markers,
 ) -> Legend:
     """Draw the observable `name` against `x`, a colour for each value of `hue`."""
     legend: Legend = {}
-    any_result = next(iter(results.values()))
+    theory = results["theory"][name].compute() if "theory" in results else None
+    simulations = {
+        (method, d): _summary(results[method], name, d)
+        for method, d in markers
+        if method in results
+    }
+    # One line serves all colours where the theory does not know the setting, such as a step size.
+    is_shared = theory is not None and hue not in theory.coords
+    if theory is not None and is_shared:
+        colour = "0.2" if hue else next(iter(colours.values()))
+        legend["theory"] = _line(ax, on_plane(theory, x), color=colour, gid="0")
+
     for order, (value, colour) in enumerate(colours.items()):
-        label = style.value_label(any_result[hue], value)
-        line = _at(results["theory"][name], x, hue, value) if "theory" in results else None
-        if "theory" in results:
-            only_points: style.Look = {"linestyle": "", "marker": "s"} if line is None else {}
-            legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}", **only_points)
+        line = None if theory is None or is_shared else _at(theory, x, hue, value)
+        entry: style.Look = {"linestyle": "", "marker": "s"} if line is None else {}
         if line is not None:
-            ax.plot(line[x], line, color=colour, marker="." if line.size < 20 else "")
-        for (method, d), marker in markers.items():
-            if method in results:
-                simulation = results[method].sel(d=d)
-                legend |= _error_bars(ax, simulation, name, (x, hue, value), colour, marker)
-                if line is None and f"theory_{name}" in simulation:
-                    legend |= _theory_dashes(
-                        ax, simulation[f"theory_{name}"], x, hue, value, colour
-                    )
+            _line(ax, line, color=colour)
+        points = {key: _at(summary, x, hue, value) for key, summary in simulations.items()}
+        for index, (key, point) in enumerate(points.items()):
+            if point is not None:
+                legend |= _means(ax, point, x, colour, markers[key], index)
+                if line is None and not is_shared and "_theory" in point:
+                    legend |= _theory_at_points(ax, point, x, colour)
+        owner = next((data for data in results.values() if hue in data.coords), None)
+        if owner is not None:
+            label = style.value_label(owner[hue], value)
+            legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}", **entry)
 
-    if is_logarithmic(np.atleast_1d(any_result[x])):
-        ax.set_xscale("log")
-    # Also for a panel that stays empty.
-    ax.update_datalim([(end, 1) for end in np.atleast_1d(any_result[x])[[0, -1]]], updatey=False)
-    ax.autoscale(axis="x")
-    ax.set_xlabel(style.axis_label(any_result[x]))
-    return legend
-
-
-def _at(values: xr.DataArray, x: str, hue: str, value: float) -> xr.DataArray | None:
-    if value not in np.atleast_1d(values[hue]):
-        return None
-    return on_plane(values.sel({hue: value}) if hue in values.dims else values, x)
-
-
-def _error_bars(
-    ax: Axes,
-    simulation: xr.Dataset,
-    name: str,
-    cut: tuple[str, str, float],
-    colour: str,
-    marker: str,
-) -> Legend:
-    error = total_error(simulation, name)
-    mean, sem, count = (
-        _at(v, *cut) for v in (simulation[f"{name}_mean"], error, simulation.n_solved)
-    )
-    if mean is None or sem is None or count is None:
-        return {}
-    share = count.values / simulation.sizes["trial"]
-    legend = mean_markers(ax, mean[cut[0]].values, mean.values, sem.values, share, colour, marker)
-    if share.any():
-        method, d = simulation.attrs["method"], simulation.d.item()
-        label = f"{method}, {style.value_label(simulation.d, d)}: "
-        label += f"mean ± {error_meaning(simulation, name)}"
-        legend[label] = Line2D([], [], marker=marker, gid=f"1 {method} {d:020}", **_SAMPLE)
+    axis = leading(results)[x]
+    if is_numeric(axis):
+        values = np.sort(np.ravel(axis))
+        if is_logarithmic(values):
+            ax.set_xscale("log")
+        # Also for a panel that stays empty.
+        ax.update_datalim([(end, 1) for end in values[[0, -1]]], updatey=False)
+        ax.autoscale(axis="x")
+    ax.set_xlabel(style.axis_label(axis))
     return legend
 
 
@@ -144,13 +137,68 @@ def mean_markers(
     return legend
 
 
-def _theory_dashes(
-    ax: Axes, theory: xr.DataArray, x: str, hue: str, value: float, colour: str
-) -> Legend:
+def _summary(simulation: xr.Dataset, name: str, d: int | None) -> xr.Dataset:
+    """The `mean`, its `error`, the `share` of solved trials and the `theory`, at one size."""
+    simulation = simulation.sel(d=d) if "d" in simulation.dims else simulation
+    label = style.method_label(simulation)
+    if "trial" in simulation.dims:
+        mean, error = simulation[f"{name}_mean"].variable, total_error(simulation, name).variable
+        share = (
+            simulation.variables[f"{status_prefix(simulation, name)}n_solved"]
+            / simulation.sizes["trial"]
+        )
+        label += f": mean ± {error_meaning(simulation, name)}"
+    else:
+        mean = simulation[name].variable
+        error, share = xr.full_like(mean, np.nan, float), xr.ones_like(mean)
+    # A parameter may be called `mean` or `error`, but no name of a model's starts with "_".
+    found = {"_mean": mean, "_error": error, "_share": share.set_dims(mean.sizes)}
+    if f"theory_{name}" in simulation:
+        found["_theory"] = simulation[f"theory_{name}"].variable.set_dims(mean.sizes)
+    return xr.Dataset(found, simulation[name].coords, {"label": label}).compute()
+
+
+def _at(data: Any, x: str, hue: str | None, value: Any) -> Any:
+    """A DataArray or Dataset at one value of `hue`, or None if it has only others."""
+    if hue in data.coords:
+        values = np.ravel(data[hue]).tolist()
+        if value not in values:
+            return None
+        if data[hue].ndim:
+            data = data.isel({data[hue].dims[0]: values.index(value)})
+    return data if x in data.dims else data.expand_dims(x)
+
+
+def _positions(axis: xr.DataArray) -> Array:
+    if is_numeric(axis):
+        return axis.values
+    return np.array([style.plain(str(label)) for label in axis.values])
+
+
+def _line(ax: Axes, line: xr.DataArray, **look: Any) -> Line2D:
+    axis = line[line.dims[0]]
+    line = line.sortby(axis) if is_numeric(axis) else line
+    marker = "." if line.size < _FEW_POINTS else ""
+    return ax.plot(_positions(line[axis.name]), line.values, marker=marker, **look)[0]
+
+
+def _means(ax: Axes, point: xr.Dataset, x: str, colour: str, marker: str, order: int) -> Legend:
+    if x not in parameters(point):
+        point = point.isel({x: evenly_spaced(range(point.sizes[x]), _MAX_MARKERS)})
+    mean, error, share = (point[name].values for name in ("_mean", "_error", "_share"))
+    legend = mean_markers(ax, _positions(point[x]), mean, error, share, colour, marker)
+    if share.any():
+        legend[point.attrs["label"]] = Line2D([], [], marker=marker, gid=f"1 {order:03}", **_SAMPLE)
+    return legend
+
+
+def _theory_at_points(ax: Axes, point: xr.Dataset, x: str, colour: str) -> Legend:
     """Where the theory's grid misses a simulation, the theory is known at its points alone."""
-    points = _at(theory, x, hue, value)
-    if points is None or points.isnull().all():
+    if point["_theory"].isnull().all():
         return {}
+    if x not in parameters(point):
+        _line(ax, point["_theory"], color=colour)
+        return {"theory": Line2D([], [], color="0.2", gid="3")}
     look: style.Look = {"linestyle": "", "marker": "_", "markersize": 16}
-    ax.plot(points[x], points, color=colour, **look)
+    ax.plot(_positions(point[x]), point["_theory"].values, color=colour, **look)
     return {"theory at a simulated point": Line2D([], [], color="0.2", gid="3", **look)}

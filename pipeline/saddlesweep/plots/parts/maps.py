@@ -1,19 +1,16 @@
 """A quantity in colour over two parameters, and axes that can hold infinity."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, Normalize
-from matplotlib.figure import Figure
+from matplotlib.colors import Colormap, LogNorm, Normalize
 
-from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane, spans_decades
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend, Results, facet_figures, panels
+from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures, panels
 
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MAX_TICKS = 7
@@ -41,17 +38,22 @@ def map_figures(
     name: str,
     title: str,
     values: xr.DataArray,
-    plane: tuple[str, str],
+    plane: tuple[str, ...],
     colours: Colormap,
     zero: Legend | None = None,
-) -> Iterator[tuple[str, Figure]]:
+) -> Figures:
     """Pages of maps on one colour scale. With `zero`, its legend, zeros get the `bad` colour."""
-    results = {"theory": thinned(values, plane).to_dataset(name="shown")}
-    shown = np.array([panel.results["theory"].shown for panel in panels(results, plane)[0]])
-    norm = Normalize(0, shown.max() or 1) if zero else Normalize(shown.min(), shown.max())
+    results = {"theory": thinned(values, plane).to_dataset(name="_shown")}
+    shown = np.array([panel.results["theory"]["_shown"] for panel in panels(results, plane)[0]])
+    shown = shown[np.isfinite(shown)]
+    if not shown.size:
+        return
+    norm = Normalize(0, shown.max() or 1) if zero else colour_scale(shown)
+
+    label = style.axis_label(values)
 
     def draw(ax: Axes, panel: Results) -> Legend:
-        cells = on_plane(panel["theory"].shown, *plane[::-1])
+        cells = on_plane(panel["theory"]["_shown"], *plane[::-1])
         axes = zip((ax.xaxis, ax.yaxis), plane, strict=True)
         x, y = (borders(axis, place(axis, cells[dim])) for axis, dim in axes)
         cells = cells.where(cells != 0) if zero else cells
@@ -59,11 +61,15 @@ def map_figures(
         return zero or {}
 
     for page, figure in facet_figures(name, title, results, plane, draw):
-        figure.colorbar(ScalarMappable(norm, colours), ax=figure.axes, label=values.long_name)
+        figure.colorbar(ScalarMappable(norm, colours), ax=figure.axes, label=label)
         yield page, figure
 
 
-def thinned(values: xr.DataArray, plane: tuple[str, str]) -> xr.DataArray:
+def colour_scale(values: Array) -> Normalize:
+    return (LogNorm if spans_decades(values) else Normalize)(values.min(), values.max())
+
+
+def thinned(values: xr.DataArray, plane: tuple[str, ...]) -> xr.DataArray:
     return values.isel({dim: evenly_spaced(range(values.sizes[dim]), _MAX_CELLS) for dim in plane})
 
 

@@ -2,47 +2,62 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.grids import is_numeric, parameters, values_in
 from saddlesweep.datasets.planes import evenly_spaced, fewer_values
 from saddlesweep.numerics.arrays import slices
 from saddlesweep.plots.parts.style import value_label
 
 Results = Mapping[str, xr.Dataset]  # by method
 Legend = dict[str, Artist]
-Setting = tuple[tuple[str, float], ...]
+Figures = Iterator[tuple[str, Figure]]  # with the names of their files
+# A value is a number, the name of a choice, or a formula in a parameter on the panel's axes.
+Setting = dict[str, Any]
 
 PANELS_PER_PAGE = 12
 MAX_PANELS = 48
 # For each method: a long axis is thinned out until this many panels are left.
 _MAX_THEORY_PANELS = 12
+_LABELS_PER_LINE = 7
 
 
 class Panel(NamedTuple):
-    setting: dict[str, float]
+    setting: Setting
     results: dict[str, xr.Dataset]  # the methods that have this setting, reduced to it
 
 
-def panels(results: Results, plane: tuple[str, ...]) -> tuple[list[Panel], bool]:
+def panels(
+    results: Results, plane: tuple[str, ...], most: int = MAX_PANELS
+) -> tuple[list[Panel], bool]:
     """The panels, in each of which `plane` are dimensions, and whether any were left out."""
-    settings: set[Setting] = set()
+    found: set[frozenset[tuple[str, Any]]] = set()
     thinned = False
     for method, dataset in results.items():
-        limit = _MAX_THEORY_PANELS if method == "theory" else MAX_PANELS
+        limit = min(_MAX_THEORY_PANELS, most) if method == "theory" else most
         own, cut = _settings(dataset, plane, limit)
-        settings.update(own)
+        found.update(frozenset(setting.items()) for setting in own)
         thinned |= cut
 
-    kept = map(dict, evenly_spaced(sorted(settings), MAX_PANELS))
-    chosen = [Panel(setting, reduce_all(results, setting, plane)) for setting in kept]
-    return chosen, thinned or len(settings) > MAX_PANELS
+    # The theory joins the panels of a simulation that has further settings.
+    settings = [dict(each) for each in found if not any(each < other for other in found)]
+    order = {name: values_in(results.values(), name) for name in _coordinates(results)}
+
+    def place(setting: Setting) -> list[tuple[int, str]]:
+        values = ((setting.get(name), known) for name, known in order.items())
+        return [(known.index(v), "") if v in known else (-1, str(v)) for v, known in values]
+
+    kept = evenly_spaced(sorted(settings, key=place), most)
+    ordered = ({name: setting[name] for name in order if name in setting} for setting in kept)
+    chosen = [Panel(setting, reduce_all(results, setting, plane)) for setting in ordered]
+    return chosen, thinned or len(settings) > most
 
 
 def facet_figures(
@@ -51,18 +66,22 @@ def facet_figures(
     results: Results,
     plane: tuple[str, ...],
     draw: Callable[[Axes, Results], Legend],
-) -> Iterator[tuple[str, Figure]]:
+    most: int = MAX_PANELS,
+) -> Figures:
     """Pages of panels, named `name`, `name_2`, …. `draw` fills one panel."""
-    chosen, thinned = panels(results, plane)
-    coords = {n: dataset[n] for dataset in results.values() for n in parameters(dataset)}
+    chosen, thinned = panels(results, plane, most)
+    coords = _coordinates(results)
     varying = [n for n in coords if len({panel.setting.get(n) for panel in chosen}) > 1]
 
     def label(panel: Panel, of_varying: bool) -> str:
         shown = [(n, value) for n, value in panel.setting.items() if (n in varying) == of_varying]
-        return ",  ".join(value_label(coords[n], value) for n, value in shown)
+        labels = [value_label(coords[n], value) for n, value in shown]
+        lines = slices(len(labels), 3 if of_varying else _LABELS_PER_LINE)
+        return "\n".join(",  ".join(labels[line]) for line in lines)
 
     heading = [title, label(chosen[0], of_varying=False)]
-    heading += ["(a selection of the swept values)"] * thinned
+    if thinned:
+        heading.append("(a selection of the swept values)")
     last = len({panel.setting.get(varying[-1]) for panel in chosen}) if varying else 1
     for page, part in enumerate(slices(len(chosen), PANELS_PER_PAGE), start=1):
         count = len(chosen[part])
@@ -98,32 +117,61 @@ def sorted_entries(legend: Legend) -> tuple[list[Artist], list[str]]:
     return [legend[label] for label in labels], labels
 
 
-def reduce_all(
-    results: Results, setting: dict[str, float], plane: tuple[str, ...]
-) -> dict[str, xr.Dataset]:
-    """The methods that have this setting, reduced to it."""
-    parts = {m: _reduce(dataset, tuple(setting.items()), plane) for m, dataset in results.items()}
-    return {method: part for method, part in parts.items() if part is not None}
+def reduce_all(results: Results, setting: Setting, plane: tuple[str, ...]) -> dict[str, xr.Dataset]:
+    """The methods that have this setting, reduced to it. One may lack some of its names."""
+    parts = {method: reduce(dataset, setting) for method, dataset in results.items()}
+    return {
+        method: part
+        for method, part in parts.items()
+        if part is not None
+        and not swept_beside(part, plane)
+        and setting_of(part, plane).items() <= setting.items()
+    }
+
+
+def reduce(dataset: xr.Dataset, setting: Setting) -> xr.Dataset | None:
+    """`dataset` at those values of `setting` that are its dimensions, if it has them."""
+    places = {}
+    for name in {*setting} & {*dataset.dims}:
+        values = dataset.variables[name].values.tolist()
+        if setting[name] not in values:
+            return None
+        places[name] = values.index(setting[name])
+    return dataset.isel(places)
+
+
+def swept_beside(dataset: xr.Dataset, plane: tuple[str, ...]) -> list[str]:
+    return [name for name in parameters(dataset) if name in dataset.dims and name not in plane]
+
+
+def setting_of(point: xr.Dataset, plane: tuple[str, ...]) -> Setting:
+    """For a Dataset in which no parameter but those of `plane` is a dimension."""
+    setting = {}
+    for name in parameters(point):
+        if name not in plane:
+            values = point.variables[name]
+            formula = values.attrs.get("formula", " and ".join(map(str, values.dims)))
+            follows_an_axis = values.ndim or {*re.findall(r"\w+", formula)} & {*plane}
+            setting[name] = formula if follows_an_axis else values.values.item()
+    return setting
+
+
+def _coordinates(results: Results) -> dict[str, xr.DataArray]:
+    """Choices come last, so that those to compare stand side by side."""
+    coords = {name: data[name] for data in results.values() for name in parameters(data)}
+    return dict(sorted(coords.items(), key=lambda item: (not is_numeric(item[1]), item[0])))
 
 
 def _settings(
     dataset: xr.Dataset, plane: tuple[str, ...], limit: int
 ) -> tuple[list[Setting], bool]:
-    names = [
-        n for n in parameters(dataset) if n not in plane and not set(dataset[n].dims) & {*plane}
-    ]
-    sizes = {n: dataset.sizes[n] for n in names if n in dataset.dims}
-    counts = fewer_values(sizes, limit)
-    settings = []
-    for indices in itertools.product(*(evenly_spaced(range(sizes[n]), counts[n]) for n in sizes)):
-        point = dataset[names].isel(dict(zip(sizes, indices, strict=True)))
-        settings.append(tuple((n, point[n].item()) for n in names))
-    return settings, counts != sizes
-
-
-def _reduce(dataset: xr.Dataset, setting: Setting, plane: tuple[str, ...]) -> xr.Dataset | None:
-    chosen = {name: value for name, value in setting if name in dataset.dims}
-    if any(value not in dataset[name].values for name, value in chosen.items()):
-        return None
-    part = dataset.sel(chosen)
-    return part if _settings(part, plane, 1)[0] == [setting] else None
+    sizes = {name: dataset.sizes[name] for name in swept_beside(dataset, plane)}
+    # Each choice is shown, if there is room: unlike a number, none stands for its neighbours.
+    choices = {name: size for name, size in sizes.items() if not is_numeric(dataset[name])}
+    counts = fewer_values(choices, MAX_PANELS)
+    numbers = {name: size for name, size in sizes.items() if name not in choices}
+    counts |= fewer_values(numbers, max(limit // math.prod(counts.values()), 1))
+    labels = dataset.coords.to_dataset()
+    places = itertools.product(*(evenly_spaced(range(sizes[n]), counts[n]) for n in sizes))
+    points = (labels.isel(dict(zip(sizes, place, strict=True))) for place in places)
+    return [setting_of(point, plane) for point in points], counts != sizes

@@ -1,8 +1,6 @@
 """Phases over two parameters, with the simulations' outcomes on top."""
 
-import itertools
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import xarray as xr
@@ -12,56 +10,59 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox, TransformedBbox
 
-from saddlesweep.datasets.flags import flag_codes
-from saddlesweep.datasets.grids import SOLVED_SHARE
-from saddlesweep.datasets.planes import is_logarithmic, on_plane
+from saddlesweep.datasets.flags import flag_looks
+from saddlesweep.datasets.grids import values_in
+from saddlesweep.datasets.planes import choose_plane, is_logarithmic, leading
 from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.outcomes import Solutions, draw_outcomes
 from saddlesweep.plots.parts.panels import Legend, Results
-from saddlesweep.plots.parts.regions import BLANK, boundaries_at, phase_regions
+from saddlesweep.plots.parts.regions import BLANK, boundaries_at, boundary_points, phase_regions
 
-_MARKERS: list[style.Look] = [
-    {"marker": "o", "markersize": 6.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
-    {"marker": "D", "markersize": 8.5, "markeredgecolor": "black", "markeredgewidth": 0.7},
-]
+# These stand in for the axes that a model with fewer than two parameters lacks.
+NO_AXES = ("_x", "_y")
 _MAX_TICKS = 7
-_FAILURE_COLOURS = {"unbounded": style.BLACK, "diverged": style.VERMILION}
-_OTHER_COLOURS = (style.ORANGE, style.PURPLE, style.GREEN, style.SKY)
 
 
-class PhaseStyle(NamedTuple):
-    colour: str
-    meaning: str
+def with_plane(results: Results) -> tuple[Results, tuple[str, str]]:
+    """The two axes of a diagram, and results that have both."""
+    plane = choose_plane(leading(results))
+    lacking = dict.fromkeys(NO_AXES[len(plane) :], 0.0)
+    x, y = *plane, *lacking
+    return {method: data.assign_coords(lacking) for method, data in results.items()}, (x, y)
 
 
-class Outcome(NamedTuple):
-    label: str
-    colour: str
-    where: xr.DataArray
-
-
-def phase_diagram(
-    ax: Axes,
+def phase_panel(
     results: Results,
-    x: str,
-    y: str,
-    phases: Mapping[str, PhaseStyle],
-    solutions: Callable[[xr.Dataset], list[Outcome]],
-    methods: list[str],
-    boundaries: xr.Dataset | None = None,
-) -> Legend:
-    """`solutions` tells solved points apart; `methods` fixes which simulation has which marker."""
-    legend: Legend = {}
-    if "theory" in results:
-        legend |= _draw_phases(ax, results, (x, y), phases, boundaries)
-    else:
-        style.note(ax, "outside the theory's grid")
-    for order, method in enumerate(methods):
-        if method in results:
-            largest = results[method].isel(d=-1)
-            legend |= _draw_outcomes(ax, largest, x, y, _outcomes(largest, solutions), order)
-    any_result = next(iter(results.values()))
-    ax.set(xlabel=style.axis_label(any_result[x]), ylabel=style.axis_label(any_result[y]))
-    return legend
+    plane: tuple[str, str],
+    boundaries: xr.Dataset | None,
+    solutions: Solutions | None,
+) -> Callable[[Axes, Results], Legend]:
+    """What draws each panel of `results`, so that a simulation has one marker in all."""
+    methods = [method for method in results if method != "theory"]
+
+    def draw(ax: Axes, panel: Results) -> Legend:
+        legend: Legend = {}
+        for name, set_scale in zip(plane, (ax.set_xscale, ax.set_yscale), strict=True):
+            if is_logarithmic(np.sort(np.ravel(results["theory"][name]))):
+                set_scale("log")
+        if "theory" in panel:
+            legend |= _draw_phases(ax, panel, plane, boundaries)
+        else:
+            style.note(ax, "outside the theory's grid")
+        for order, method in enumerate(methods):
+            if method in panel:
+                legend |= draw_outcomes(ax, panel[method], plane, solutions, order)
+        for name, axis in zip(plane, (ax.xaxis, ax.yaxis), strict=True):
+            values = values_in(results.values(), name)
+            if name in NO_AXES:
+                axis.set_ticks([])
+                continue
+            axis.set_label_text(style.axis_label(results["theory"][name]))
+            if results["theory"][name].size == 1 and len(values) <= _MAX_TICKS:
+                axis.set_ticks(values)
+        return legend
+
+    return draw
 
 
 def _draw_boundaries(
@@ -72,7 +73,7 @@ def _draw_boundaries(
     points = points.isel(point=np.isin(points.along, plane))
     if not points.sizes["point"]:
         return {}
-    x, y = (points[name].values for name in plane)
+    x, y = boundary_points(points, plane)
     searched = np.atleast_1d(boundaries.attrs["plane"])
     if all(name in searched and theory[name].size > 1 for name in plane):
         breaks = np.flatnonzero(np.diff(points.curve)) + 1
@@ -93,16 +94,12 @@ def _draw_phases(
     ax: Axes,
     results: Results,
     plane: tuple[str, str],
-    styles: Mapping[str, PhaseStyle],
     boundaries: xr.Dataset | None,
 ) -> Legend:
     theory = results["theory"]
-    names = {code: name for name, code in flag_codes(theory.phase).items()}
-    for name, set_scale in zip(plane, (ax.set_xscale, ax.set_yscale), strict=True):
-        if is_logarithmic(np.sort(np.atleast_1d(theory[name]))):
-            set_scale("log")
+    looks = flag_looks(theory.phase)
     regions = phase_regions(theory, plane, boundaries, results.values())
-    colours = {code: styles[name].colour for code, name in names.items()} | {BLANK: "white"}
+    colours = {code: look.colour for code, look in looks.items()} | {BLANK: "white"}
     polygons = PolyCollection(
         [region.corners for region in regions],
         facecolors=[colours[region.code] for region in regions],
@@ -116,61 +113,12 @@ def _draw_phases(
     ax.add_collection(polygons, autolim=False)
     ax.update_datalim(frame.get_points())
     ax.autoscale()
-    for name, axis in zip(plane, (ax.xaxis, ax.yaxis), strict=True):
-        values = np.unique(np.hstack([data[name].values for data in results.values()]))
-        if theory[name].size == 1 and values.size <= _MAX_TICKS:
-            axis.set_ticks(values)
 
     legend: Legend = {}
     for code in {region.code for region in regions} - {BLANK}:
-        colour, meaning = styles[names[code]]
+        name, meaning, colour = looks[code]
         patch = Patch(facecolor=colour, edgecolor="0.3", linewidth=0.5, gid=f"0 {code:03}")
-        legend[f"{names[code]}: {meaning}"] = patch
+        legend[style.plain(style.wrapped(f"{name}: {meaning}" if meaning else name))] = patch
     if boundaries is not None:
         legend |= _draw_boundaries(ax, boundaries, theory, plane, frame)
-    return legend
-
-
-def status_colours(statuses: list[str]) -> dict[str, str]:
-    """For those that are failures."""
-    others = itertools.cycle(_OTHER_COLOURS)
-    failures = (name for name in statuses if name not in ("solved", "not_computed"))
-    return {name: _FAILURE_COLOURS.get(name) or next(others) for name in failures}
-
-
-def _outcomes(
-    simulation: xr.Dataset, solutions: Callable[[xr.Dataset], list[Outcome]]
-) -> list[Outcome]:
-    status, codes = simulation.status.load(), flag_codes(simulation.status)
-    share = simulation.n_solved / status.sizes["trial"]
-    solved, missing = share >= SOLVED_SHARE, (status == codes["not_computed"]).any("trial")
-    outcomes = [each._replace(where=each.where & solved) for each in solutions(simulation)]
-    outcomes.append(
-        Outcome(f"under {SOLVED_SHARE:.0%} solved", style.YELLOW, ~solved & (share > 0))
-    )
-
-    failures = status_colours(list(codes))
-    counts = xr.concat([(status == codes[name]).sum("trial") for name in failures], "failure")
-    commonest = counts.argmax("failure")
-    for index, (name, colour) in enumerate(failures.items()):
-        outcomes.append(Outcome(name, colour, (share == 0) & (commonest == index)))
-    outcomes = [each._replace(where=each.where & ~missing) for each in outcomes]
-    return [*outcomes, Outcome("trials missing", "none", missing)]
-
-
-def _draw_outcomes(
-    ax: Axes, simulation: xr.Dataset, x: str, y: str, outcomes: list[Outcome], order: int
-) -> Legend:
-    legend: Legend = {}
-    prefix = f"{simulation.attrs['method']}, {style.value_label(simulation.d, simulation.d.item())}"
-    for index, (label, colour, where) in enumerate(outcomes):
-        where = on_plane(where, x, y)
-        i, j = np.nonzero(where.values)
-        if i.size:
-            look: style.Look = _MARKERS[order % len(_MARKERS)] | {"linestyle": "", "color": colour}
-            if colour == "none":
-                look["marker"] = "x"
-            # The larger marker goes behind, so that both show at a shared point.
-            ax.plot(where[x][i], where[y][j], zorder=5 - order, clip_on=False, **look)
-            legend[f"{prefix}: {label}"] = Line2D([], [], gid=f"1 {order} {index:03}", **look)
     return legend

@@ -38,9 +38,19 @@ def boundaries_at(boundaries: xr.Dataset, theory: xr.Dataset) -> xr.Dataset:
     """The points of `boundaries` that have the fixed parameters of `theory`."""
     here = np.ones(boundaries.sizes["point"], dtype=bool)
     for name in parameters(theory):
-        if not theory[name].ndim and name in boundaries.coords:
+        if (
+            not theory[name].ndim
+            and name in boundaries.coords
+            and "formula" not in theory[name].attrs
+        ):
             here &= boundaries[name].values == theory[name].item()
     return boundaries.isel(point=here)
+
+
+def boundary_points(boundaries: xr.Dataset, plane: tuple[str, str]) -> list[Array]:
+    """They lie at 0 on an axis that only stands in for a second parameter."""
+    zeros = np.zeros(boundaries.sizes["point"])
+    return [boundaries[name].values if name in boundaries else zeros for name in plane]
 
 
 def phase_regions(
@@ -76,7 +86,7 @@ def phase_regions(
         sought = [name in searched and phase.sizes[name] > 1 for name in plane]
         points = boundaries_at(boundaries, theory)
         along = points.along.values
-        columns = *scaled(*(points[name].values for name in plane)), along == plane[1]
+        columns = *scaled(*boundary_points(points, plane)), along == plane[1]
         table = np.column_stack([*columns, points.phase_below.values, points.phase_above.values])
         facts = facts._replace(crossings=table[np.isin(along, plane)])
 

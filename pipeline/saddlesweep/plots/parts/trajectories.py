@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import parameters
 from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.numerics.arrays import slices
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, add_legend
 
@@ -21,7 +22,7 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     names = sorted(
         str(name).removeprefix(PREFIX) for name in training if str(name).startswith(PREFIX)
     )
-    training = training.isel(d=-1, trial=slice(_MAX_TRIALS))
+    training = training.isel(d=-1, trial=slice(_MAX_TRIALS), missing_dims="ignore")
     sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
     # The points are chosen to span the outcomes.
     ends = training[PREFIX + names[0]].isel(step=-1).max("trial").values.ravel()
@@ -36,15 +37,21 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
         point = training.isel(dict(zip(sizes, place, strict=True))).load()
         for ax, name in zip(column, names, strict=True):
             legend |= _lines(ax, point, name)
-        column[0].set_title(style.point_label(point, varying), fontsize="medium")
-        column[-1].set(xlabel="step", xscale="symlog", xlim=(0, max(10, point.steps.max().item())))
+        lines = (style.point_label(point, varying[part]) for part in slices(len(varying), 2))
+        column[0].set_title("\n".join(lines), fontsize="medium")
+        last = point.get("steps", point.step).max().item()
+        column[-1].set(xlabel="step", xscale="symlog", xlim=(0, max(10, last)))
     for ax, name in zip(axes[:, 0], names, strict=True):
         ax.set_ylabel(name)
     fixed = style.point_label(
         point,
-        [name for name in (*parameters(point), "d") if not set(training[name].dims) & {*varying}],
+        [
+            n
+            for n in (*parameters(point), "d")
+            if n in point and not {*training[n].dims} & {*varying}
+        ],
     )
-    selection = [f"({len(chosen)} of {count} points)"] * (count > len(chosen))
+    selection = [f"({len(chosen)} of {count} points)"] if count > len(chosen) else []
     figure.suptitle("\n".join([title, fixed, *selection]))
     add_legend(figure, legend)
     return figure
@@ -56,14 +63,16 @@ def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
     paths = point[PREFIX + name].transpose("trial", "step").values
     for path, code in zip(paths, point.status.values, strict=True):
         colour = style.LINE_COLOURS[(code - 1) % len(style.LINE_COLOURS)]
-        ax.plot(point.step, path, color=colour, linewidth=1, alpha=0.8)
+        # Swept settings may keep different steps, and then each has gaps at the others'.
+        kept = ~np.isnan(path)
+        ax.plot(point.step.values[kept], path[kept], color=colour, linewidth=1, alpha=0.8)
         legend[meanings[code]] = Line2D([], [], color=colour, gid=f"0 {code:03}")
     theory = point.get(f"theory_{name}")
-    if theory is not None and theory.notnull():
+    if theory is not None and not theory.ndim and theory.notnull():
         look: style.Look = {"color": "black", "linestyle": "--", "linewidth": 1}
         ax.axhline(theory.item(), **look)
         legend[r"theory, $d = \infty$"] = Line2D([], [], gid="1", **look)
     # A run that blows up would flatten all the others.
-    if np.nanmax(paths) > 1e3 * max(np.nanmax(paths[:, 0]), 1):
+    if np.fmax.reduce(paths, axis=None) > 1e3 * np.fmax.reduce(paths[:, :2], axis=None) > 0:
         ax.set_yscale("log")
     return legend

@@ -26,7 +26,7 @@ function scale(axis, start, end, painted) {
     borders,
     at: (value) => pixel(axis.log ? Math.log(value) : value),
     cellAt: (at) => borders.findIndex((border, i) => (at - border) * (at - borders[i + 1]) <= 0),
-    ticks: ticks(low, high, axis.log).map((tick) => [tick, pixel(axis.log ? Math.log(tick) : tick)]),
+    ticks: (axis.name ? ticks(low, high, axis.log) : []).map((tick) => [tick, pixel(axis.log ? Math.log(tick) : tick)]),
   };
 }
 
@@ -96,8 +96,10 @@ function explore(root) {
     pen.fillText(data.y.name, 0, floor / 2 - 12);
 
     legend.replaceChildren();
-    for (const code of [...shown].sort()) {
-      add(legend, "li", data.phases[code][0]).style.borderColor = data.phases[code][1];
+    for (const code of [...shown].sort((a, b) => a - b)) {
+      const [name, colour, meaning] = data.phases[code];
+      const words = [data.has_phases && name, meaning].filter(Boolean).join(": ");
+      add(legend, "li", words).style.borderColor = colour;
     }
     readout.textContent = "Point at the diagram for the nearest grid point.";
   }
@@ -108,11 +110,11 @@ function explore(root) {
     if (column < 0 || row < 0) return;
     const at = cell(column, row);
     readout.textContent = [
-      `${data.x.name} = ${data.x.values[column]}`,
-      `${data.y.name} = ${data.y.values[row]}`,
-      `phase = ${data.phases[phase[at]][0]}`,
+      data.x.name && `${data.x.name} = ${data.x.values[column]}`,
+      data.y.name && `${data.y.name} = ${data.y.values[row]}`,
+      data.has_phases && `phase = ${data.phases[phase[at]][0]}`,
       ...values.map(([name, all]) => `${name} = ${Number(all[at].toPrecision(6))}`),
-    ].join("\n");
+    ].filter(Boolean).join("\n");
   };
   draw();
 }

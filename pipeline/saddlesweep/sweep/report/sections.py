@@ -1,8 +1,6 @@
 """What the report says about one sweep."""
 
 import base64
-import importlib
-import itertools
 import json
 import math
 from typing import Any
@@ -11,22 +9,12 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.extrapolation import Z_LIMIT
-from saddlesweep.datasets.flags import flag_codes, flag_counts, flag_names
-from saddlesweep.datasets.planes import (
-    choose_plane,
-    evenly_spaced,
-    fewer_values,
-    is_logarithmic,
-    on_plane,
-    within_axes,
-)
-from saddlesweep.plots.parts.panels import Results, panels, reduce_all
-from saddlesweep.plots.parts.regions import phase_regions
+from saddlesweep.datasets.flags import flag_counts, flag_names
+from saddlesweep.plots.parts.described import described
 from saddlesweep.sweep.outputs import Outputs
+from saddlesweep.sweep.report.explorer import explorer
 
 _MAX_ROWS = 300
-# The interactive diagram: its cells, at 21 bytes each, and its choices.
-_MAX_CELLS, _MAX_SETTINGS = 200_000, 64
 # The verdicts that call for a look come first in the table.
 _ORDER = (
     "disagrees",
@@ -42,17 +30,15 @@ _ORDER = (
 def section(outputs: Outputs) -> dict[str, Any]:
     stores, analyses = outputs.open_stores(), outputs.open_analyses()
     images = (path for path in outputs.figures.files() if path.suffix == ".png")
-    figures = importlib.import_module(f"saddlesweep.models.{outputs.model.name}.figures")
+    boundaries = analyses["boundaries"].load() if "boundaries" in analyses else None
     return {
         "stores": {name: _store(store) for name, store in stores.items()},
         "agreements": {
-            name.removesuffix("_agreement"): _agreement(dataset.load())
+            name: _agreement(dataset.load())
             for name, dataset in analyses.items()
             if "verdict" in dataset
         },
-        "explorer": _explorer(stores, analyses.get("boundaries"), figures)
-        if hasattr(figures, "PLANE")
-        else None,
+        "explorer": explorer(described(stores, outputs.model), boundaries),
         "images": {path.stem: _base64(path.read_bytes()) for path in images},
     }
 
@@ -91,7 +77,7 @@ def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
             np.unravel_index(place, comparison.verdict.shape),
         )
         return [
-            *(f"{largest[dim].values[i]:.6g}" for dim, i in zip(dims, indices, strict=True)),
+            *(_label(largest[dim].values[i]) for dim, i in zip(dims, indices, strict=True)),
             row["verdict"],
             _number(row["theory"], ".6g"),
             with_error(row["mean"], row["error"]),
@@ -103,13 +89,20 @@ def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
 
     d = f"d = {largest.d.item():g}"
     return {
+        "method": comparison.attrs["method"],
+        "observable": comparison.attrs["observable"],
+        "exponent": f"{comparison.attrs.get('bias_exponent', 0.5):.3g}",
         "counts": flag_counts(comparison.verdict),
         "left_out": size.size - worst.size,
         "z_limit": Z_LIMIT,
-        "error": comparison.error.long_name,
+        "error": comparison["error"].long_name,
         "header": [*dims, "verdict", "theory", f"mean, {d}", "z", "solved", "at d = ∞", "z"],
         "rows": [cells(place) for place in worst],
     }
+
+
+def _label(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, np.number) else str(value)
 
 
 def _number(value: float, form: str) -> str:
@@ -118,58 +111,13 @@ def _number(value: float, form: str) -> str:
 
 def with_error(value: float, error: float) -> str:
     """0.1162(13): only the digits that the error supports."""
-    if not error > 0:
+    if not 0 < error < math.inf or not math.isfinite(value):
         return _number(value, ".4g")
+    if 0 < max(abs(value), error) < 1e-4:
+        power = math.floor(math.log10(max(abs(value), error)))
+        return f"{with_error(value / 10.0**power, error / 10.0**power)}e{power}"
     decimals = max(1 - math.floor(math.log10(error)), 0)
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
-
-
-def _explorer(stores: Results, boundaries: xr.Dataset | None, figures: Any) -> dict[str, Any]:
-    """The data of the interactive diagram: real grid points, thinned to keep the page small."""
-    x, y = choose_plane(stores["theory"], figures.PLANE)
-    stores = within_axes(stores, (x, y))[0]
-    theory = stores["theory"]
-    others = [str(dim) for dim in theory.phase.dims if dim not in (x, y)]
-    counts = fewer_values({dim: theory.sizes[dim] for dim in others}, _MAX_SETTINGS)
-    room = _MAX_CELLS // math.prod(counts.values())
-    counts[y] = min(theory[y].size, max(math.isqrt(room), room // theory[x].size))
-    counts[x] = min(room // counts[y], 1000)
-    picks = {
-        dim: evenly_spaced(range(theory.sizes[dim]), counts[dim])
-        for dim in map(str, theory.phase.dims)
-    }
-
-    def axis(name: str) -> dict[str, Any]:
-        values = np.atleast_1d(theory[name])
-        # As text, because JSON has no infinity.
-        return {
-            "name": name,
-            "values": [f"{value:.12g}" for value in values[picks.get(name, slice(None))]],
-            "log": bool(is_logarithmic(values)),
-        }
-
-    def cells(name: str, dtype: str) -> str:
-        values = on_plane(theory[name].isel(picks).load(), y, x).transpose(*others, y, x)
-        return _base64(values.values.astype(dtype).tobytes())
-
-    def regions(indices: tuple[int, ...]) -> list[list[float]]:
-        part = theory.isel(dict(zip(others, indices, strict=True)))
-        (panel,) = panels({"theory": part}, (x, y))[0]
-        simulations = reduce_all(stores, panel.setting, (x, y)).values()
-        found = phase_regions(part, (x, y), boundaries, simulations)
-        return [[code, *(float(f"{v:.8g}") for v in corners.flat)] for code, corners in found]
-
-    codes = flag_codes(theory.phase)
-    return {
-        "x": axis(x),
-        "y": axis(y),
-        "choices": [axis(name) for name in others],
-        "thinned": any(len(chosen) < theory.sizes[dim] for dim, chosen in picks.items()),
-        "phases": {code: [name, figures.PHASES[name].colour] for name, code in codes.items()},
-        "regions": [regions(each) for each in itertools.product(*(picks[dim] for dim in others))],
-        "phase": cells("phase", "u1"),
-        "values": [[name, cells(name, "<f4")] for name in figures.HOVERED],
-    }
 
 
 def _base64(content: bytes) -> str:

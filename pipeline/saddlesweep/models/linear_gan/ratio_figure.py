@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.planes import is_logarithmic
-from saddlesweep.models.linear_gan import figures
 from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
 
 _COLOURS = {"paper": style.ORANGE, "game": style.BLUE, "bounded": style.GREEN}
@@ -22,7 +22,7 @@ _LABELS = {
 
 
 def ratio_figures(best: xr.Dataset) -> Iterator[tuple[str, Figure]]:
-    results = figures.without_plain_eta_fake({"theory": best})
+    results = described({"theory": best})
     titles = {
         "r_best": "The best ratio of fake to real data",
         "error": "The error at the best ratio",

@@ -1,0 +1,60 @@
+"""A simulation without trials, size by size, against the theory."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from saddlesweep.datasets.grids import parameters, swept
+from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.panels import Legend, add_legend
+
+_MARKERS = "os^vD<>x"
+# A distance below this share of the limit is rounding, and would stretch the axis over nothing.
+_ROUNDING = 1e-13
+
+
+def size_figure(simulation: xr.Dataset, name: str, title: str) -> Figure:
+    """`name` against d at a few points and, if there is a theory, its distance from that."""
+    has_theory = f"theory_{name}" in simulation
+    figure = Figure(figsize=(11.5 if has_theory else 7.5, 4.4), layout="constrained")
+    axes = figure.subplots(1, 1 + has_theory, sharex=True, squeeze=False)[0]
+    left, right = axes[0], axes[-1]
+    varying = swept(simulation)
+    shape = [simulation.sizes[each] for each in varying]
+    count = int(np.prod(shape))
+    method = simulation.attrs.get("method", "simulation")
+    legend: Legend = {}
+    chosen = evenly_spaced(range(count), len(style.LINE_COLOURS))
+    for index, colour, marker in zip(chosen, style.LINE_COLOURS, _MARKERS, strict=False):
+        point = simulation.isel(dict(zip(varying, np.unravel_index(index, shape), strict=True)))
+        values = point[name].values.ravel()
+        limit = point[f"theory_{name}"].values.item() if has_theory else np.nan
+        # Hollow, because curves may lie on top of each other.
+        look: style.Look = {"color": colour, "marker": marker, "fillstyle": "none", "linewidth": 1}
+        label = style.point_label(point, varying) or method
+        if has_theory and np.isnan(limit):
+            label += " (no theory)"
+        (legend[label],) = left.plot(simulation.d, values, **look)
+        if np.isfinite(limit):
+            left.axhline(limit, color=colour, linestyle="--", linewidth=1)
+            distance = np.abs(values - limit)
+            distance[distance <= _ROUNDING * abs(limit)] = np.nan
+            right.plot(simulation.d, distance, **look)
+            legend["theory"] = Line2D([], [], color="0.2", linestyle="--", gid="last")
+
+    size = style.axis_label(simulation.d)
+    left.set(xscale="log", xlabel=size, ylabel=style.axis_label(simulation[name]))
+    if has_theory:
+        right.set(xlabel=size, ylabel=f"|{method} − theory|")
+        if any(np.isfinite(line.get_ydata()).any() for line in right.lines):
+            right.set_yscale("log")
+        else:
+            style.note(right, "no difference beyond rounding" if right.lines else "no theory here")
+    if count > len(chosen):
+        title += f" ({len(chosen)} of {count:,} points)"
+    fixed = [each for each in parameters(simulation) if simulation[each].size == 1]
+    figure.suptitle(f"{title}\n{style.point_label(simulation, fixed)}")
+    add_legend(figure, legend)
+    return figure
