@@ -68,6 +68,11 @@ def test_a_selection_of_the_trials_is_compared_by_itself(exact):
     )
 
 
+def test_one_size_may_be_selected(exact):
+    selected = analysis.compare(exact.sel(d=1000))
+    xr.testing.assert_identical(selected.z, analysis.compare(exact.sel(d=[1000])).z)
+
+
 def test_a_branch_is_judged_by_its_own_status():
     exact = linear_gan.exact(alpha=100, r=0.25, d=[10**4, 10**6], stationary=True)
     assert names(analysis.compare(exact.sel(branch="noise"), "branch_eps_norm").verdict) == "agrees"

@@ -47,8 +47,8 @@ def test_the_example_is_valid_and_a_negative_beta_is_not(tmp_path):
 def test_figures_hold_the_numbers_with_infinity_on_the_axes():
     theory = bilinear.theory(**GAME, **BETAS)
     exact = bilinear.exact(**GAME, beta_min=[-1, 2], beta_max=np.inf, d=[10, 100])
-    figures = dict(draw({"theory": theory, "exact": exact}))
-    assert list(figures) == ["free_energy", "order", "finite_size"]
+    figures = dict(draw({"theory": theory, "exact": exact}, {}))
+    assert list(figures) == ["phase_diagram", "free_energy", "order", "finite_size"]
 
     assert 0 < np.count_nonzero(theory.gap) < theory.gap.size
     for name, values in [("free_energy", theory.value), ("order", theory.gap)]:
@@ -63,18 +63,21 @@ def test_figures_hold_the_numbers_with_infinity_on_the_axes():
     assert line.get_ydata().tolist() == distance.values.tolist()
 
 
+ALL = ["phase_diagram", "free_energy", "order"]
+
+
 @pytest.mark.parametrize(
     ("grid", "expected"),
     [
         ({}, ["free_energy"]),
-        ({"beta_max": [*range(1, 30), np.inf]}, ["free_energy"]),
-        ({"w_yy": range(9), "b_x": range(8), "beta_max": [1, np.inf]}, ["free_energy", "order"]),
-        ({"w_yy": [-1, 0], "kappa": {"log": [0.01, 100], "num": 9}}, ["free_energy", "order"]),
+        ({"beta_max": [*range(1, 30), np.inf]}, ["phase_diagram", "free_energy"]),
+        ({"w_yy": range(9), "b_x": range(8), "beta_max": [1, np.inf]}, ALL),
+        ({"w_yy": [-1, 0], "kappa": {"log": [0.01, 100], "num": 9}}, ALL),
     ],
 )
 def test_any_set_of_swept_axes_can_be_drawn(grid, expected):
     theory = bilinear.theory(**GAME | {"beta_min": 2, "beta_max": np.inf} | grid)
-    figures = dict(draw({"theory": theory}))
+    figures = dict(draw({"theory": theory}, {}))
     assert list(figures) == expected
     for figure in figures.values():
         figure.draw_without_rendering()

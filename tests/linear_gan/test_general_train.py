@@ -267,7 +267,9 @@ def test_trajectories_are_the_states_at_their_steps():
         short.q_time_average, whole.trajectory_q.sel(step=[2, 3, 4]).mean("step")
     )
 
-    figures = dict(draw({"theory": linear_gan.theory(**WORKED | {"alpha": 10.01}), "train": whole}))
+    figures = dict(
+        draw({"theory": linear_gan.theory(**WORKED | {"alpha": 10.01}), "train": whole}, {})
+    )
     *trials, theory = figures["trajectories"].axes[0].lines
     assert [line.get_ydata()[-1] for line in trials] == [*whole.eps.values.flat]
     assert theory.get_ydata()[0] == whole.theory_eps

@@ -92,7 +92,7 @@ def test_only_the_seed_and_the_point_choose_the_numbers(identity):
 
 
 def test_figures_show_the_means_the_fit_and_the_flagged_trials(relu):
-    figures = dict(draw({"train": relu}))
+    figures = dict(draw({"train": relu}, {}))
     assert list(figures) == ["errors", "total_variation", "collapse"]
     (ax,) = figures["errors"].axes
     solved = relu.sel(n=[5000, 20_000], d=2)
@@ -110,7 +110,7 @@ def test_figures_show_the_means_the_fit_and_the_flagged_trials(relu):
 @pytest.mark.parametrize("n", [2, 300])
 def test_one_point_can_be_drawn_but_has_no_slope(identity, n):
     assert np.isnan(one_layer_gan.fit_slope(identity.sel(n=n)).slope)
-    for _, figure in draw({"train": identity.sel(n=n)}):
+    for _, figure in draw({"train": identity.sel(n=n)}, {}):
         figure.draw_without_rendering()
         assert figure.axes[0].get_legend() is None
 

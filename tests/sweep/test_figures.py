@@ -4,7 +4,7 @@ from matplotlib.colors import to_hex
 from matplotlib.container import ErrorbarContainer
 
 from saddlesweep import SaddlesweepError, analysis, linear_gan
-from saddlesweep.models.linear_gan.figures import PHASES, draw
+from saddlesweep.models.linear_gan.figures import draw
 from support import carry_out, names, plan_for
 
 PLANE = {"alpha": {"log": [1, 100], "num": 12}, "r": {"linear": [0.25, 3], "num": 12}}
@@ -18,14 +18,16 @@ def legend(figure):
 def test_panels_hold_their_own_theory_and_simulations():
     theory = linear_gan.theory(**PLANE, lam=[1, 10])
     exact = linear_gan.exact(alpha=[3, 100], r=1.5, lam=[1, 5], d=10**4, trials=3)
-    figures = dict(draw({"theory": theory, "exact": exact}))
+    figures = dict(draw({"theory": theory, "exact": exact}, {}))
     assert list(figures) == ["phase_diagram", "learning_curves", "paper_figure_1"]
 
     first, off_grid, last = panels = figures["phase_diagram"].axes
     assert [ax.get_title() for ax in panels] == [rf"$\lambda = {lam}$" for lam in (1, 5, 10)]
     (cells,) = last.findobj(PolyCollection)
     phases = names(theory.phase.sel(lam=10).transpose("r", "alpha")).ravel()
-    assert [*map(to_hex, cells.get_facecolor())] == [PHASES[name].colour for name in phases]
+    assert [*map(to_hex, cells.get_facecolor())] == [
+        linear_gan.phases[name].colour for name in phases
+    ]
     assert not off_grid.findobj(PolyCollection)
     assert not last.lines
     assert {(*line.get_xydata()[0], line.get_color()) for line in first.lines} == {
@@ -43,7 +45,9 @@ def test_panels_hold_their_own_theory_and_simulations():
 
 def test_a_simulation_between_the_theorys_lines_gets_the_nearest_and_its_own_dash():
     exact = linear_gan.exact(alpha=100, r=1.45, d=100, trials=2)
-    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}))["learning_curves"]
+    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}, {}))[
+        "learning_curves"
+    ]
     assert {"$r = 1.45$", "$r = 1.5$", "theory at a simulated point"} < {*legend(figure)}
     assert 12 in [len(line.get_xdata()) for line in figure.axes[0].lines]
 
@@ -52,7 +56,7 @@ def test_values_with_no_place_on_an_axis_are_named():
     point = {"alpha": 10, "r": 0.5, "q_max": [0.01, 0.1, 1, float("inf")]}
     theory = linear_gan.theory(**point, lam={"log": [0.1, 100], "num": 10})
     exact = linear_gan.exact(**point, lam=[0, 1], d=50, trials=1)
-    figure = dict(draw({"theory": theory, "exact": exact}))["phase_diagram"]
+    figure = dict(draw({"theory": theory, "exact": exact}, {}))["phase_diagram"]
     assert len(figure.axes) == 1
     assert r"off the axes: $\lambda = 0$, $q_\mathrm{max} = \infty$" in figure.get_suptitle()
 
@@ -60,7 +64,7 @@ def test_values_with_no_place_on_an_axis_are_named():
 def test_missing_trials_are_not_drawn_as_an_outcome():
     exact = linear_gan.exact(alpha=10, r=0.5, d=50, trials=2)
     exact.status.values[..., 0] = 0
-    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}))["phase_diagram"]
+    figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}, {}))["phase_diagram"]
     assert [label for label in legend(figure) if "exact" in label] == [
         "exact, $d = 50$: trials missing"
     ]
@@ -72,7 +76,7 @@ def test_partly_solved_points_are_marked():
         "theory": linear_gan.theory(**point),
         "exact": linear_gan.exact(**point, d=60, trials=40),
     }
-    for _, figure in draw(results):
+    for _, figure in draw(results, {}):
         assert any("under 90% solved" in label for label in legend(figure))
 
 
@@ -86,7 +90,7 @@ def test_partly_solved_points_are_marked():
     ],
 )
 def test_any_set_of_swept_axes_can_be_drawn(grid):
-    for _, figure in draw({"theory": linear_gan.theory(**grid)}):
+    for _, figure in draw({"theory": linear_gan.theory(**grid)}, {}):
         figure.draw_without_rendering()
         assert 1 <= len(figure.axes) <= 12
 

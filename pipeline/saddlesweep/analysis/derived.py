@@ -7,17 +7,26 @@ import xarray as xr
 from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.datasets.observables import observables
+from saddlesweep.model.model import Model
 
 
 def derive(
-    results: Mapping[str, xr.Dataset], solver: Solver | None
+    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None
 ) -> Iterator[tuple[str, xr.Dataset]]:
-    if solver:
-        theory, model = results["theory"], solver.request.model
-        if "phase" in theory and sought_along(theory, solver):
-            yield "boundaries", locate_boundaries(theory, solver)
-        if model.analyses:
-            yield from model.analyses(results, solver)
+    if solver and "phase" in results["theory"] and sought_along(results["theory"], solver):
+        yield "boundaries", locate_boundaries(results["theory"], solver)
+    if model.analyses:
+        yield from model.analyses(results, solver)
     for method, simulation in results.items():
-        if "eps_mean" in simulation and "theory_eps" in simulation:
-            yield f"{method}_agreement", compare(simulation)
+        yield from _agreements(model, method, simulation)
+
+
+def _agreements(
+    model: Model, method: str, simulation: xr.Dataset
+) -> Iterator[tuple[str, xr.Dataset]]:
+    for name in observables(simulation):
+        is_wanted = model.compared is None or name in model.compared
+        if is_wanted and f"{name}_mean" in simulation and f"theory_{name}" in simulation:
+            store = method if name == simulation.attrs["headline"] else f"{method}_{name}"
+            yield f"{store}_agreement", compare(simulation, name)

@@ -67,7 +67,10 @@ def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Da
     """With the means of `names` over the trials that it has now: a user may have selected some."""
     require(simulation, purpose, "trial")
     lacking = [dim for dim in ("d", "trial") if dim in simulation and dim not in simulation.dims]
-    return _with_means(simulation.expand_dims(lacking), purpose, names)
+    if lacking:
+        theory = {n: v for n, v in simulation.variables.items() if str(n).startswith("theory_")}
+        simulation = simulation.expand_dims(lacking).assign(theory)
+    return _with_means(simulation, purpose, names)
 
 
 def on_its_branch(dataset: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:

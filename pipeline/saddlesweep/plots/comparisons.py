@@ -71,16 +71,15 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
     ]
     ax.set_yticks(ticks, [f"${style.tex_number(tick)}$" for tick in ticks])
     ax.set(ylim=(-reach, reach), xlabel=f"{comparison.attrs['observable']} in theory", ylabel="$z$")
+    has_fit = largest.z_limit.notnull().any()
     ax.set_title(
-        f"after extrapolation in {_power(comparison)}"
-        if largest.z_limit.notnull().any()
-        else "at the largest $d$"
+        f"after extrapolation in {_power(comparison)}" if has_fit else "at the largest $d$"
     )
     return legend
 
 
 def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
-    """The distance from the theory against the power of d in the fit. The points furthest off are always drawn."""
+    """The distance from the theory against d^−p. The points furthest off are always drawn."""
     table = comparison[["mean", "error", "theory", "limit", "limit_error", "slope", "verdict", "z"]]
     dims = comparison.verdict.dims
     table = table.stack(point=dims, create_index=False) if dims else table.expand_dims("point")

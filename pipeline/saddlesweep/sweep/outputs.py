@@ -87,7 +87,7 @@ class Outputs:
 
         def write(drafts: Path) -> list[Path]:
             paths, solver = [], Solver(theory, run_each, workers) if theory else None
-            for name, dataset in derive(self.open_stores(), solver):
+            for name, dataset in derive(self.model, self.open_stores(), solver):
                 paths.append(drafts / f"{name}.zarr")
                 write_store(dataset, paths[-1])
                 seal(paths[-1], self.record | {"sources": sources}, self.analysis.key)
@@ -122,9 +122,7 @@ class Outputs:
             from saddlesweep.plots.every import every_figure
             from saddlesweep.plots.parts.files import save
 
-            figures = enumerate(
-                every_figure(self.model.name, self.open_stores(), self.open_analyses())
-            )
+            figures = enumerate(every_figure(self.model, self.open_stores(), self.open_analyses()))
             own = itertools.islice(figures, share, None, shares)
             return [(number, save(figure, drafts / name)) for number, (name, figure) in own]
 

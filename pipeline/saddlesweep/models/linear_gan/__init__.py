@@ -139,6 +139,7 @@ model = Model(
     headline="eps",
     compared=("eps",),
     figures=_own("figures", "draw"),
+    outcomes=_own("figures", "outcomes"),
     analyses=_own("ratio", "analyses"),
     margin=_own("margin", "margin"),
     example={"alpha": [30, 100], "r": 1.5, "d": 50, "trials": 2},

@@ -80,7 +80,7 @@ def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
     """The part of a Dataset that has the paper's loss, η, η̃, λ and λ̃."""
     setting = {name: value for name, value in _SETTING.items() if name in dataset.coords}
     part = reduce(dataset, setting)
-    if part is None or any((part[name] != value).any() for name, value in setting.items()):
+    if part is None or any(np.any(part[name].values != value) for name, value in setting.items()):
         return None
     if any("formula" in part[name].attrs for name in (*_PLANE, "q_max")):
         return None

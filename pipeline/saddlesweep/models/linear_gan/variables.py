@@ -54,6 +54,7 @@ def _on_each_branch(variables: dict[str, Variable]) -> dict[str, Variable]:
 _OBSERVABLES = {
     name: Variable(text, low=None if name == "value" else 0) for name, text in _MEANINGS.items()
 }
+_OBSERVABLES["eps"] = replace(_OBSERVABLES["eps"], symbol=r"\varepsilon", attrs={"scale": "log"})
 _TRIAL = {"status": Variable("how the trial ended", flags=Status), **_OBSERVABLES}
 
 THEORY = {

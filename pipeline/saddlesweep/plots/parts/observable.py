@@ -38,7 +38,7 @@ def lay_out(results: Results, name: str, axes: tuple[str, ...] = ()) -> Layout:
 
 def observable_panel(layout: Layout, name: str) -> Callable[[Axes, Results], Legend]:
     """What draws each panel, so that all have the same colours, markers and scale."""
-    x, hue = (*layout.axes, None)[:2]
+    x, hue = layout.axes[0], layout.axes[1] if len(layout.axes) > 1 else None
     colours, markers = line_colours(layout.results, hue), size_markers(layout.results)
     variable = leading(layout.results)[name]
 
