@@ -28,13 +28,13 @@ def ends(monkeypatch):
     """The data and the last iterate of each run with one point a draw."""
     seen, judge = [], second_order.judge
 
-    def recording(game, lanes, end, tol):
+    def recording(game, lanes, end, *rest):
         d, (n, n_fake) = end["u"].shape[-1], map(int, lanes.counts)
         data = {name: np.asarray(array) for name, array in lanes.data.items()}
         real, noise = (data[name].reshape(-1, d) for name in ("real", "noise"))
         data = real[:n], noise[:n_fake], data["latent"].ravel()[:n_fake]
         seen.append((data, end["u"][0, 0], end["p"][0, 0]))
-        return judge(game, lanes, end, tol)
+        return judge(game, lanes, end, *rest)
 
     monkeypatch.setattr(second_order, "judge", recording)
     return seen
@@ -83,6 +83,9 @@ def test_a_point_of_rest_that_is_a_maximum_over_w_is_not_solved(monkeypatch):
             e = lane.data["teacher"]
             coupling = lane.point["lam"]
             return u - 2 * (u @ e) * e + coupling * (p - e), e - p + coupling * u
+
+        def has_one_maximum(self, point, norm2):
+            return np.True_
 
     def at_rest(game, lanes, start, *rest):
         p = np.broadcast_to(lanes.data["teacher"], (1, 4, 40))

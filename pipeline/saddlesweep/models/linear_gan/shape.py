@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.errors import InputError
-from saddlesweep.models.linear_gan.channel import Channel
+from saddlesweep.models.linear_gan.channel import Channel, channels
+from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.numerics.arrays import Array, Table
 
 # Never 0 itself, where the derivatives of `abs` and `maximum` are a convention.
 NEAR_ZERO = 1e-100
-FAR = 1e6
-_HALF = np.geomspace(1e-9, FAR, 4096)
-_SCORES = np.concatenate([-_HALF[::-1], _HALF])
+# A survey finds the unit in which the loss is then examined at `_SCORES`.
+_SURVEY, _SCORES = (
+    np.concatenate([-half[::-1], half])
+    for half in (np.geomspace(1e-30, 1e30, 2048), np.geomspace(1e-9, 1e6, 4096))
+)
 # A flaw is hunted in this many cells, each cut into pieces again and again.
 _SUSPECTS, _PIECES, _ROUNDS = 8, 128, 5
 _SMOOTH_IT = "We need a continuous second derivative: smooth it, as √(u² + width²) does |u|."
@@ -25,18 +28,48 @@ Tabulate = Callable[[Array], Array]
 class Shape(NamedTuple):
     top: float  # sup ψ″
     bottom: float  # inf ψ″
-    bend: float  # sup |ψ″|, or 1 for a straight line
-    width: float  # the size of the scores at which ψ″ changes
+    bend: float  # sup |ψ″|
+    slope: float  # |ψ′(0)|
+    width: float  # the size of the scores at which ψ″ changes; NaN if no size stands out
+    narrowest: float  # nearly all of that change lies between these two sizes
+    widest: float
     reach: float  # beyond it the formula overflows, and ψ″ has long been constant
     tilted: float  # 1 if ψ′(0) ≠ 0, else 0
+    even: float  # 1 if ψ(−u) = ψ(u), else 0
     wavy: float  # 1 if ψ″ changes its sign or turns more than once, else 0
     ceiling: float  # at least sup ψ; huge if ψ rises without limit
 
 
-def shapes(channel: Channel, rows: Table, count: int) -> Table:
-    """For each row, the fields of its Shape and the channel's parameters."""
+def shapes(loss: Loss, rows: Table) -> tuple[Table, Table]:
+    """For each channel and row, the fields of its Shape and the channel's parameters.
+
+    A line or a centred parabola has no size of its own. It is given one from the rest of the game,
+    and a line a `bend` to match, so that nothing depends on the units of v or V.
+    """
+    real, fake = (_columns(channel, rows) for channel in channels(loss))
+    per_sample = rows["lam_gen"] / rows["alpha"]
+    with np.errstate(divide="ignore"):
+        curved = np.sqrt(per_sample / np.maximum(real["bend"], fake["bend"]))
+        straight = per_sample / np.maximum(real["slope"], fake["slope"])
+    choices = [real["width"], fake["width"], curved, straight]
+    width = np.select(list(np.isfinite(choices)), choices, 1.0)
+    for shape in (real, fake):
+        for name in ("width", "narrowest", "widest"):
+            shape[name] = np.where(np.isnan(shape[name]), width, shape[name])
+        choices = [shape["bend"], shape["slope"] / width]
+        shape["bend"] = np.select([x > 0 for x in choices], choices, per_sample / width**2)
+    return real, fake
+
+
+def is_quadratic_form(real: Table, fake: Table) -> Array:
+    """Whether both losses are parabolas, centred on 0."""
+    centred = [(x["top"] == x["bottom"]) & (x["tilted"] == 0) for x in (real, fake)]
+    return centred[0] & centred[1]
+
+
+def _columns(channel: Channel, rows: Table) -> Table:
     params = {name: rows[name] for name in channel.parameters}
-    values = np.array([*params.values()], dtype=float).reshape(len(params), count)
+    values = np.array([*params.values()], dtype=float).reshape(len(params), rows["alpha"].size)
     distinct, index = np.unique(values.T, axis=0, return_inverse=True)
     found = np.array([inspect(channel, tuple(each)) for each in distinct.tolist()])
     return dict(zip(Shape._fields, found[index].T, strict=True)) | {
@@ -80,15 +113,55 @@ def _inspect(tabulate: Tabulate) -> Shape:
     top, bottom = _extremes(tabulate, u, table)
     bend = max(top, -bottom)
     top, bottom = (0.0 if abs(bound) < 1e-12 * bend else bound for bound in (top, bottom))
-    change = np.abs(np.diff(curvature))
-    change[change < 1e-10 * bend] = 0
-    width = np.exp(np.average(np.log(np.abs(u[1:])), weights=change)) if change.any() else 1.0
+    change = _changes(curvature, bend)
     slope = tabulate(np.array([NEAR_ZERO]))[1, 0]
-    tilted = abs(slope) > 1e-14 * bend * width
-    wavy = top * bottom < 0 or change.sum() > 2.01 * (top - bottom)
+    if change.any():
+        width = np.exp(np.average(np.log(np.abs(u[1:])), weights=change))
+        narrowest, widest = _sizes(u, change, [0.05, 0.999])
+        flat = 1e-14 * bend * width
+    else:
+        # A parabola has no size but the distance to its vertex, and a line has none at all.
+        top = bottom = (top + bottom) / 2
+        flat = 1e-50 * bend
+        width = narrowest = widest = abs(slope) / bend if 0 < flat < abs(slope) else np.nan
     return Shape(
-        top, bottom, bend or 1.0, width, reach, float(tilted), float(wavy), _ceiling(u, table)
+        top=top,
+        bottom=bottom,
+        bend=bend,
+        slope=abs(slope),
+        width=width,
+        narrowest=narrowest,
+        widest=widest,
+        reach=reach,
+        tilted=float(abs(slope) > flat),
+        even=float(np.allclose(table[1], -table[1, ::-1], rtol=1e-9, atol=flat)),
+        wavy=float(top * bottom < 0 or change.sum() > 2.01 * (top - bottom)),
+        ceiling=_ceiling(u, table),
     )
+
+
+def _changes(curvature: Array, bend: float) -> Array:
+    """How much ψ″ changes in each cell, rounding apart."""
+    change = np.abs(np.diff(curvature))
+    return np.where(change > 1e-10 * bend, change, 0)
+
+
+def _sizes(u: Array, change: Array, shares: list[float]) -> Array:
+    """The |u| below which each of the `shares` of the change lies."""
+    return np.quantile(np.abs(u[1:]), shares, weights=change, method="inverted_cdf")
+
+
+def _unit(tabulate: Tabulate) -> float:
+    """The power of 1000 nearest to the scores at which ψ″ changes, or 1 if none stands out."""
+    curvature = tabulate(_SURVEY)[2]
+    u, curvature = (each[np.isfinite(curvature)] for each in (_SURVEY, curvature))
+    change = _changes(curvature, np.abs(curvature).max(initial=0))
+    if not change.any():
+        return 1.0
+    low, middle, high = _sizes(u, change, [0.01, 0.5, 0.99])
+    # A ψ″ that grows without limit changes most where it is last finite.
+    settled = low > 100 * np.abs(u).min() and high < np.abs(u).max() / 10 and high < 1e8 * low
+    return 1e3 ** round(np.log10(middle) / 3) if settled else 1.0
 
 
 def _ceiling(u: Array, table: Array) -> float:
@@ -102,14 +175,15 @@ def _ceiling(u: Array, table: Array) -> float:
 
 def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:
     """Scores and the table on them, short of an overflow like that of log(cosh(u))."""
-    table = tabulate(_SCORES)
-    broken = _SCORES[~np.isfinite(table).all(axis=0)]
+    scores = _unit(tabulate) * _SCORES
+    table = tabulate(scores)
+    broken = scores[~np.isfinite(table).all(axis=0)]
     if not broken.size:
-        return _SCORES, table, np.inf
+        return scores, table, np.inf
     first = broken[np.abs(broken).argmin()]
     reach = abs(first) / 4
-    inside = np.abs(_SCORES) <= reach
-    u, table = _SCORES[inside], table[:, inside]
+    inside = np.abs(scores) <= reach
+    u, table = scores[inside], table[:, inside]
     # The loss has bent, and then run straight (or as a parabola) for a long way.
     if (np.abs(u) > reach / 2).any():
         drift = max(np.ptp(table[2, side * u > reach / 2]) for side in (-1, 1))

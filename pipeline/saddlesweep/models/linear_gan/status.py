@@ -13,3 +13,4 @@ class Status(IntEnum):
     failed = 6
     not_a_minimum = 7
     absent = 8  # of a branch: this game has no such stationary point
+    beaten = 9  # at rest at a local maximum in v, but another v gains more

@@ -7,9 +7,8 @@ With t = 1/χ and the hats eliminated, the free energy is
 At a given y, equation (C) of docs/general-theory.md gives q, (B) and (D) give t and cos², and (A)
 gives the ridge `level` at which that point is stationary.
 
-Where s², cos² or t would leave its range, it is
-held at the end of it. So a curve exists at every y, and a branch that is absent is told apart from
-a search that failed.
+Where s², cos² or t would leave its range, it is held at the end of it. So a curve exists at every
+y, and a branch that is absent is told apart from a search that failed.
 """
 
 from typing import NamedTuple
@@ -17,16 +16,16 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.models.linear_gan.channel import Channel, channels
-from saddlesweep.models.linear_gan.general.quadrature import Averages, averages
+from saddlesweep.models.linear_gan.general.quadrature import Averages, averages, tabulate
 from saddlesweep.models.linear_gan.loss import Loss
-from saddlesweep.models.linear_gan.shape import shapes
+from saddlesweep.models.linear_gan.shape import is_quadratic_form, shapes
 from saddlesweep.numerics.arrays import Array, Table, put, take
 
 SIGNAL, NOISE, DETECTED, TRIVIAL = range(4)
 ROUGH, FINE = 1e-3, 1e-11
 _MAX_ITERATIONS = 80
 _LONGEST_STEP = 6.0
-# Below this, a step that no longer shrinks is rounding.
+# A step this short that no longer shrinks is due to rounding errors.
 _ROUNDING = 1e-7
 
 
@@ -47,13 +46,25 @@ class Points:
 
     def __init__(self, loss: Loss, rows: Table) -> None:
         alpha = rows["alpha"]
-        real, fake = channels(loss)
+        (real, fake), (real_shape, fake_shape) = channels(loss), shapes(loss, rows)
         self.count = alpha.size
-        self.real = Side(real, shapes(real, rows, self.count), alpha, rows["eta"])
-        self.fake = Side(fake, shapes(fake, rows, self.count), alpha * rows["r"], rows["eta_fake"])
+        self.real = Side(real, real_shape, alpha, rows["eta"])
+        self.fake = Side(fake, fake_shape, alpha * rows["r"], rows["eta_fake"])
         self.sides = (self.real, self.fake)
         self.lam, self.lam_gen, self.q_max = rows["lam"], rows["lam_gen"], rows["q_max"]
         self.tilted = self.real.shape["tilted"] + self.fake.shape["tilted"] > 0
+        self.even = self.real.shape["even"] * self.fake.shape["even"] > 0
+        self.quadratic_form = is_quadratic_form(real_shape, fake_shape)
+
+        zero = np.zeros((self.count, 1))
+        self.gains_at_zero = np.hstack([tabulate(*side[:2], zero)[0] for side in self.sides])
+        # V/d at v = 0 and w = 0, and what a value loses to rounding: near u = 0 a loss may have
+        # lost its digits to terms of the size of its curved part.
+        self.at_zero, self.rounding = np.zeros((2, self.count))
+        for side, gain in zip(self.sides, self.gains_at_zero.T, strict=True):
+            self.at_zero += side.samples * gain
+            curved = side.shape["bend"] * side.shape["width"] ** 2
+            self.rounding += 1e-14 * side.samples * (curved + np.abs(gain))
 
         # Above `pole` both maximisers are unique. t stays at least `least_gap` above it.
         self.pole = np.max([side.eta * side.shape["top"] for side in self.sides], axis=0).clip(0)
@@ -109,7 +120,7 @@ def settle(points: Points, start: Table, tol: float) -> Table:
         else:
             result = {name: column.copy() for name, column in found.items()}
 
-        # A step that undoes the last one shortens the leash, which ends cycles.
+        # A step that undoes the last one lowers the limit on steps, which ends cycles.
         back = gap_step * state["gap_step"] + sin2_step * state["sin2_step"] < 0
         taken = np.minimum(state["size"], state["limit"])
         limit = np.where(back, taken / 2, np.minimum(1.3 * state["limit"], _LONGEST_STEP))
@@ -134,8 +145,8 @@ def _newton(points: Points, state: Table, tol: float) -> tuple[Table, Array, Arr
     # A suffix _t marks a derivative by log t, and _c one by log(1 − cos²).
     kappa_t, kappa_fake_t = -eta / t, -eta_fake / t
 
-    # Held at a fixed y, a curve with a generator would fold where η̃ ≫ η. This holds s² instead,
-    # as far as the loss is quadratic.
+    # Where η̃ ≫ η, a curve with a generator would turn back in y. With this factor the place along
+    # the curve follows s² instead, exactly so for a quadratic loss.
     damping = fits(state["branch"]) * kappa_fake_t * points.fake.shape["bottom"][row].clip(max=0)
     y, log_y_t = y * (1 + damping), -damping / (1 + damping)
     fake = points.fake.averages(row, y, t, tol)

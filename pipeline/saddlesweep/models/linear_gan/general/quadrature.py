@@ -20,11 +20,11 @@ from saddlesweep.numerics.devices import in_blocks
 
 PASS = 16  # nodes
 MAX_PASSES = 512
-# In a block. The last steps of a search have few rows left, and would fill a large one with copies.
+# Rows in a compiled block. The small size serves the end of a search, when few rows are left.
 _MANY_ROWS, _FEW_ROWS = 256, 64
 _DEVIATIONS = 8
 _STRETCH = 2.5  # widths of the loss
-# Below this, an error that more nodes do not lessen is rounding.
+# An error this small that more nodes do not lessen is due to rounding.
 _ROUNDING = 1e-7
 
 
@@ -91,17 +91,26 @@ def nodes(
     channel: Channel, shape: Table, variance: Array, kappa: Array, ends: Array, count: int
 ) -> Nodes:
     """`count` nodes between the `ends` that `averages` found. A variance of 0 stands for v = 0."""
-    shape = {name: column[:, None] for name, column in shape.items()}
     sigma, kappa, (low, high) = np.sqrt(variance)[:, None], kappa[:, None], ends[..., None]
     step = (high - low) / count
-    u, length = _unfold(np, low + (np.arange(count) + 0.5) * step, _STRETCH * shape["width"])
-    u[u == 0] = NEAR_ZERO
-    inside = np.clip(u, -shape["reach"], shape["reach"])
-    gain, slope, bend = _continue(channel.tabulate(inside, loss_parameters(shape)), u - inside)
+    u, length = _unfold(
+        np, low + (np.arange(count) + 0.5) * step, _STRETCH * shape["width"][:, None]
+    )
+    gain, slope, bend = tabulate(channel, shape, u)
     h = u - kappa * slope
     density = _normal(np, h / sigma) * length * step / sigma
     weight = np.where(sigma > 0, density * (1 - kappa * bend), 1 / count)
     return Nodes(weight, u, h, gain, slope, bend)
+
+
+def tabulate(channel: Channel, shape: Table, u: Array) -> Array:
+    """ψ, ψ′ and ψ″ at a row of scores for each point, continued where the formula overflows."""
+    shape = {name: column[:, None] for name, column in shape.items()}
+    u = np.where(u == 0, NEAR_ZERO, u)
+    if np.isinf(shape["reach"]).all():
+        return channel.tabulate(u, loss_parameters(shape))
+    inside = np.clip(u, -shape["reach"], shape["reach"])
+    return np.array(_continue(channel.tabulate(inside, loss_parameters(shape)), u - inside))
 
 
 def _unfold(xp: Any, theta: Any, stretch: Any) -> tuple[Any, Any]:

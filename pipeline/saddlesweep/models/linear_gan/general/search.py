@@ -95,7 +95,7 @@ def _sample(points: Points) -> Table:
 
     idle = ~fits(branch)
     without = _settled(points, curves.guess(points, row[idle], branch[idle], log_y[idle]))
-    # A curve with a generator starts from its fellow without one.
+    # Each curve with a generator starts from the curve that differs from it only in having none.
     fellows = take(without, possible[without["row"], without["branch"] - 2])
     if not fellows["row"].size:
         return without

@@ -14,23 +14,14 @@ _MAX_NODES = 2**15
 _BLOCK_ELEMENTS = 2**15
 # The edge's error on half the nodes. On all of them it is about the square of that.
 _HALF_ERROR = 1e-6
-_NUMBERS = ("t", "value", "value_size", "edge", "outlier", "residual", "edge_error")
+_NUMBERS = ("t", "value", "value_size", "teacher_gain", "edge", "outlier", "residual", "edge_error")
 _HATS = ("q_hat", "chi_hat", "m_hat", "b_hat")
 
 
 def examine(points: Points, roots: Table) -> Table:
     """Rows with q = 0 stand for v = 0, whose t is found here: NaN if the bulk passes λ."""
     count = roots["row"].size
-    roots = roots | {"nodes": np.full(count, 2)}
-    moving = np.flatnonzero(roots["q"] > 0)
-    for side, name, overlap2 in zip(points.sides, ("real", "fake"), ("cos2", "norm2"), strict=True):
-        variance = roots["q"] * (roots[overlap2] + side.eta[roots["row"]])
-        found = side.averages(roots["row"][moving], variance[moving], roots["t"][moving], FINE)
-        roots |= {f"{name}_variance": variance, f"{name}_ends": np.zeros((count, 2))}
-        roots[f"{name}_ends"][moving] = np.transpose([found.low, found.high])
-        finer = 2 ** np.ceil(np.log2(1.5 * quadrature.PASS * found.passes))
-        roots["nodes"][moving] = np.maximum(roots["nodes"][moving], finer)
-
+    roots = _with_ranges(points, roots)
     result = {name: np.full(count, np.nan) for name in (*_NUMBERS, *_HATS)}
     result["stable"] = np.zeros(count, dtype=bool)
     waiting = np.arange(count)
@@ -48,14 +39,41 @@ def examine(points: Points, roots: Table) -> Table:
     return result
 
 
-def _examine(points: Points, root: Table, count: int) -> Table:
-    row, q, cos2, norm2, level = (root[name] for name in ("row", "q", "cos2", "norm2", "level"))
-    etas = eta, eta_fake = [side.eta[row] for side in points.sides]
-    sides = []
+def scores_at(points: Points, roots: Table, count: int) -> list[Scores]:
+    """Each channel's samples at stationary points with v ≠ 0, on `count` nodes."""
+    etas = [side.eta[roots["row"]] for side in points.sides]
+    return _scores(_nodes(points, _with_ranges(points, roots), count), etas, roots)
+
+
+def _with_ranges(points: Points, roots: Table) -> Table:
+    """Add each channel's variance and range of nodes, and the number of `nodes` that both need."""
+    count = roots["row"].size
+    roots = roots | {"nodes": np.full(count, 2)}
+    moving = np.flatnonzero(roots["q"] > 0)
+    for side, name, overlap2 in zip(points.sides, ("real", "fake"), ("cos2", "norm2"), strict=True):
+        variance = roots["q"] * (roots[overlap2] + side.eta[roots["row"]])
+        found = side.averages(roots["row"][moving], variance[moving], roots["t"][moving], FINE)
+        roots |= {f"{name}_variance": variance, f"{name}_ends": np.zeros((count, 2))}
+        roots[f"{name}_ends"][moving] = np.transpose([found.low, found.high])
+        finer = 2 ** np.ceil(np.log2(1.5 * quadrature.PASS * found.passes))
+        roots["nodes"][moving] = np.maximum(roots["nodes"][moving], finer)
+    return roots
+
+
+def _nodes(points: Points, root: Table, count: int) -> list[Nodes]:
+    """The weights include α or α̃."""
+    row, sides = root["row"], []
     for side, name in zip(points.sides, ("real", "fake"), strict=True):
         place = root[f"{name}_variance"], side.eta[row] / root["t"], root[f"{name}_ends"].T
         nodes = quadrature.nodes(side.channel, take(side.shape, row), *place, count)
         sides.append(nodes._replace(weight=nodes.weight * side.samples[row, None]))
+    return sides
+
+
+def _examine(points: Points, root: Table, count: int) -> Table:
+    row, q, cos2, norm2, level = (root[name] for name in ("row", "q", "cos2", "norm2", "level"))
+    etas = eta, eta_fake = [side.eta[row] for side in points.sides]
+    sides = _nodes(points, root, count)
 
     parts = [Bulk(n.weight, e[:, None] * n.bend) for n, e in zip(sides, etas, strict=True)]
     bulk = Bulk(*map(np.hstack, zip(*parts, strict=True)))
@@ -90,12 +108,18 @@ def _examine(points: Points, root: Table, count: int) -> Table:
     # The quadratic loss is flat along v, and there the error of the root decides the sign.
     slack = SLACK + 10 * np.abs(residuals).max(axis=0)
     stable = (edge - level <= slack * edge_size) & (t >= t_edge * (1 - slack)) & (plane <= slack)
-    stable &= (teacher_gain <= slack) & (generator_gain <= slack)
+    fits_only_noise = (q > 0) & (cos2 == 0) & (norm2 == 0)
+    # A quadratic form then has maxima in so many directions that no w helps. Any other even loss
+    # fails the test of the edge, by Poincaré's inequality, though at small q within the slack.
+    degenerate = fits_only_noise & points.quadratic_form[row]
+    stable &= ~(fits_only_noise & points.even[row]) | degenerate
+    stable &= (teacher_gain <= slack) & ((generator_gain <= slack) | degenerate)
     return {
         "t": t,
         "stable": stable,
         "value": value_terms.sum(axis=0),
         "value_size": np.abs(value_terms).sum(axis=0),
+        "teacher_gain": teacher_gain,
         "edge": edge,
         "outlier": bulk.outlier(parts[0], eta, t_edge),
         "residual": np.abs(residuals).max(axis=0),

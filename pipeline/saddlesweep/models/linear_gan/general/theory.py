@@ -3,12 +3,12 @@
 import numpy as np
 
 from saddlesweep.models.linear_gan.error import eps
+from saddlesweep.models.linear_gan.general import rivals
 from saddlesweep.models.linear_gan.general.curves import DETECTED, TRIVIAL, Points, fits
 from saddlesweep.models.linear_gan.general.search import search
 from saddlesweep.models.linear_gan.general.stability import SLACK, examine
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
-from saddlesweep.models.linear_gan.shape import NEAR_ZERO, loss_parameters
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 from saddlesweep.numerics.threads import one_blas_thread
 
@@ -33,11 +33,18 @@ def _solve(points: Points) -> Table:
     converged = roots["residual"] <= MAX_RESIDUAL
     failed[roots["row"][~converged]] = True
     roots = take(roots, converged)
-    roots["stable"] &= _unbeaten(points, roots, runs_away) & ~failed[roots["row"]]
+    roots["unbeaten"] = _unbeaten(points, roots, runs_away)
+    roots["stable"] &= roots["unbeaten"] & ~failed[roots["row"]]
+    roots["candidate"] = candidate = roots["stable"].copy()
+    roots["stable"][candidate] = ~rivals.beaten(points, take(roots, candidate))
+    undercut = _undercut(points, roots)
+    roots["stable"] &= ~undercut[roots["row"]]
     roots |= _observables(roots)
 
-    # A branch with several roots lists its stable one, or else one at the ridge λ.
-    rank = np.lexsort((roots["value"], roots["on_sphere"] & ~roots["stable"], ~roots["stable"]))
+    # A branch with several roots lists its stable one, or one that failed only a global test, or
+    # else one at the ridge λ.
+    unfit = ~roots["candidate"]
+    rank = np.lexsort((roots["value"], roots["on_sphere"] & unfit, unfit, ~roots["stable"]))
     roots = take(roots, rank)
     listed = take(roots, np.unique(4 * roots["row"] + roots["branch"], return_index=True)[1])
     place, shape = (listed["branch"], listed["row"]), (len(BRANCHES), points.count)
@@ -50,7 +57,7 @@ def _solve(points: Points) -> Table:
         result[name] = _scatter(best[name], best["row"], points.count, np.nan)
     phase = _scatter(_PHASE_OF_BRANCH[best["branch"]], best["row"], points.count, Phase.unstable)
     # A game that is strictly concave in v has a solution, so to find none is to have failed.
-    failed |= (phase == Phase.unstable) & (points.pole == 0) & (points.lam > 0)
+    failed |= (phase == Phase.unstable) & (points.pole == 0) & (points.lam > 0) & ~undercut
     result["phase"] = np.where(failed, Phase.not_converged, phase).astype(np.int8)
     result["residual"] = np.where(failed, np.inf, np.fmax.reduce(result["branch_residual"]))
     return result
@@ -65,16 +72,11 @@ def _at_origin(points: Points, like: Table) -> Table:
 
 
 def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
-    """Whether v is allowed, and no other v that we know of does better against the same w."""
+    """Whether v is allowed, and neither v = 0 nor another root does better against the same w."""
     row, value = roots["row"], roots["value"]
     allowed = roots["q"] <= points.q_max[row]
-    zero = np.full(points.count, NEAR_ZERO)
-    at_zero, ceiling, rounding = np.zeros((3, points.count))
-    for channel, shape, samples, _ in points.sides:
-        at_zero += samples * channel.tabulate(zero, loss_parameters(shape))[0]
-        ceiling += samples * shape["ceiling"]
-        # Near u = 0 a loss may have lost its digits to terms of the size of its curved part.
-        rounding += 1e-14 * samples * shape["bend"] * shape["width"] ** 2
+    at_zero, rounding = points.at_zero, points.rounding
+    ceiling = sum(side.samples * side.shape["ceiling"] for side in points.sides)
     against_nothing = np.where(runs_away[DETECTED], np.inf, at_zero)
     idle = ~fits(roots["branch"])
     np.maximum.at(against_nothing, row[idle & allowed], value[idle & allowed])
@@ -85,6 +87,32 @@ def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
     # On separable data without a ridge, w = 0 has no root to compete with, but does this well.
     allowed &= value <= ceiling[row] + slack
     return allowed & (value >= rival - slack) & ~runs_away[TRIVIAL, row]
+
+
+def _undercut(points: Points, roots: Table) -> Array:
+    """For each point, whether some w may cost less than its lowest stable root.
+
+    Between two minima over the length of w lies a maximum, which is a root too. So there is no
+    doubt unless another root competes, or the loss is wavy enough to have hidden one.
+    """
+    order = np.lexsort((roots["value"], ~roots["stable"]))
+    best = order[np.unique(roots["row"][order], return_index=True)[1]]
+    best = best[roots["stable"][best]]
+    value = np.full(points.count, -np.inf)
+    value[roots["row"][best]] = roots["value"][best]
+
+    competes = roots["unbeaten"] & (roots["teacher_gain"] <= 1e-6)
+    competes &= (roots["norm2"] > 0) | (roots["value"] < value[roots["row"]])
+    competes[best] = False
+    in_doubt = points.real.shape["wavy"] + points.fake.shape["wavy"] > 0
+    in_doubt[roots["row"][competes]] = True
+    # No w costs less than v = 0 gains.
+    in_doubt &= (value > points.at_zero + points.rounding) & ~points.quadratic_form
+    best = best[in_doubt[roots["row"][best]] & (roots["q"][best] > 0)]
+    result = np.zeros(points.count, dtype=bool)
+    if best.size:
+        result[roots["row"][best]] = rivals.undercut(points, take(roots, best))
+    return result
 
 
 def _observables(roots: Table) -> Table:

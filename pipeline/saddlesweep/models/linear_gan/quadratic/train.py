@@ -22,7 +22,7 @@ from saddlesweep.models.linear_gan.training.reference import exact_columns
 from saddlesweep.numerics.arrays import Table
 from saddlesweep.numerics.optimisers import Pair
 
-# Points have no pass over the data to share.
+# There are no data matrices to read, so running points together would save nothing.
 _CPU_LANES = (1,)
 
 
@@ -50,6 +50,7 @@ class InEigenbasis:
             **{name: rows[name] for name in ("lam", "lam_gen", "q_max")},
             "a": np.full(lam.size, a),
             "scale": np.maximum(beta[0] - lam, lam - beta[-1]) + y @ y,
+            "small_q": rows["lam_gen"] / a,
             "large_q": rows["lam_gen"] / a,
             "tilted": np.zeros(lam.size, dtype=bool),
         }
@@ -79,10 +80,15 @@ class InEigenbasis:
         # At a solution p is a null vector of the Hessian, up to the gradient that is left. No
         # rank-one term can hold down a second rising direction.
         rises = (curvature > 2 * tol * point["scale"]) | (b[..., 1] > multiplier)
+        # Where v is a maximum there are two points of rest, with μ on either side of β₁ (see
+        # `finite_game`). On the sphere, the one above is a saddle between two minima in w.
+        ridge = point["lam_gen"] * np.vecdot(u, u)
+        on_pass = (multiplier > 0) & (multiplier * q + ridge > b[..., 0] * q)
+        failures = [Status.not_a_maximum, Status.not_a_minimum]
         return {
-            "status": np.where(rises, Status.not_a_maximum, Status.solved),
+            "status": np.select([rises, on_pass], failures, Status.solved),
             "curvature": curvature,
-            "value": (form + point["lam_gen"] * np.vecdot(u, u)) / 2,
+            "value": (form + ridge) / 2,
         }
 
 

@@ -13,10 +13,10 @@ Arrays = dict[str, Any]
 
 
 class Layout(NamedTuple):
-    """It changes rounding at most."""
+    """How the work is cut up for a device. Results depend on it only through rounding errors."""
 
-    # Points of one draw that share a pass over its data. Each count is compiled once, and the
-    # points that still run move down the list.
+    # How many points of one draw may share a pass over its data. Each count is compiled once. As
+    # points finish, the rest go on in the smallest count that holds them.
     lanes: tuple[int, ...]
     block_bytes: int | None  # a pass takes the data in pieces that stay in the cache, or whole
     memory: float | None  # bytes for a batch of draws; None takes one draw at a time
@@ -28,7 +28,8 @@ class Lane(NamedTuple):
     data: Arrays  # the draw, with its `teacher`
     counts: tuple[Any, ...]  # n and ñ, the same throughout a batch
     # `lam_gen` and `q_max`; `a`, for which λ̃ + a‖p‖² bounds the curvature in u; `scale`, a bound on
-    # the curvature in p at u = 0; and whatever else the game needs.
+    # the curvature in p at u = 0; `small_q` and `large_q`, the least and the largest of the
+    # game's natural sizes of ‖p‖²; and whatever else the game needs.
     point: Arrays
 
 

@@ -207,7 +207,8 @@ def _gradient_norm(game: Game, lane: Lane, at: Pair, gradients: Pair) -> jax.Arr
     push = grad_u / point["lam_gen"]
     size = jnp.sqrt(jnp.maximum(push @ push / norm2, pull @ pull / q))
     # The origin is a point of rest if the losses are level there.
-    from_origin = jnp.sqrt(jnp.maximum(norm2, q / _natural_sizes(jnp, point)[1] ** 2))
+    size_u, size_p = _natural_sizes(jnp, point)
+    from_origin = jnp.sqrt(jnp.maximum(norm2 / jnp.minimum(size_u, 1) ** 2, q / size_p**2))
     size = jnp.where(point["tilted"], size, jnp.fmin(size, from_origin))
     return jnp.where(q < _BLOW_UP * point["large_q"], size, jnp.inf).astype(float)
 
@@ -217,8 +218,8 @@ def _project(point: Table, p: jax.Array) -> jax.Array:
 
 
 def _natural_sizes(xp: Any, point: Table) -> tuple[Any, Any]:
-    """The lengths of u and p at which they start to curb each other."""
-    q = xp.minimum(point["lam_gen"] / point["a"], point["q_max"])
+    """The lengths of u and p at which the game stops being quadratic in them."""
+    q = xp.minimum(point["small_q"], point["q_max"])
     return xp.sqrt(point["scale"] / point["a"]), xp.sqrt(q)
 
 

@@ -12,12 +12,14 @@ from saddlesweep.models.linear_gan.data import Data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
-from saddlesweep.models.linear_gan.shape import loss_parameters, shapes
-from saddlesweep.models.linear_gan.training import batches, second_order
-from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout
+from saddlesweep.models.linear_gan.shape import is_quadratic_form, loss_parameters, shapes
+from saddlesweep.models.linear_gan.status import Status
+from saddlesweep.models.linear_gan.training import batches, restarts, second_order
+from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout, over_lanes
+from saddlesweep.models.linear_gan.training.loop import compiled
 from saddlesweep.models.linear_gan.training.matrices import draw_matrices, flat
 from saddlesweep.models.linear_gan.training.reference import exact_columns
-from saddlesweep.numerics.arrays import Table
+from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.optimisers import Pair
 
 # Up to a few points, a pass is bound by memory and costs what one point does.
@@ -42,7 +44,7 @@ class OnData(NamedTuple):
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
         count, d = rows["d"].size, draw.d
-        real, fake = (shapes(channel, rows, count) for channel in channels(self.loss))
+        real, fake = shapes(self.loss, rows)
         point = {name: rows[name] for name in ("lam", "lam_gen", "q_max")}
         point |= {f"loss.{name}": rows[name] for name in self.loss.defaults}
 
@@ -62,12 +64,21 @@ class OnData(NamedTuple):
             "eta_fake": rows["eta_fake"],
             "a": fake["bend"] * draw.n_fake / d,
             "tilted": real["tilted"] + fake["tilted"] > 0,
+            "even": real["even"] * fake["even"] > 0,
+            "quadratic_form": is_quadratic_form(real, fake),
+            "bending_length": np.minimum(
+                real["width"] / np.sqrt(draw.eta + 1), fake["width"] / np.sqrt(draw.eta_fake)
+            ),
         }
         point["scale"] = _curvature(np, point, 0)
         # A linear φ̃ adds no curvature in u. Only Σz/d, a few √ñ/d, then ties u to p.
         linear = (fake["top"] == 0) & (fake["bottom"] == 0)
-        point["coupling"] = np.where(linear, 16 * draw.n_fake / d**2 / point["scale"], np.inf)
-        point["large_q"] = np.maximum(rows["lam_gen"] / point["a"], real["width"] ** 2 / draw.eta)
+        coupling = 16 * fake["slope"] ** 2 * draw.n_fake / d**2 / point["scale"]
+        point["coupling"] = np.where(linear, coupling, np.inf)
+        # A stiff generator curbs v only far beyond the bend of the loss, which then sets its size.
+        curbed, bent = rows["lam_gen"] / point["a"], (2 * point["bending_length"]) ** 2
+        point["small_q"] = np.where(point["quadratic_form"], curbed, np.minimum(curbed, bent))
+        point["large_q"] = np.maximum(curbed, real["width"] ** 2 / draw.eta)
         return point | (_exact(draw, data, rows) if self.loss.key == "quadratic" else {})
 
     def curvature(self, lane: Lane, u: jax.Array) -> jax.Array:
@@ -87,17 +98,48 @@ class OnData(NamedTuple):
         grad_p = from_real + from_noise + b_hat * u - lane.point["lam"] * p
         return lane.point["lam_gen"] * u + b_hat * p, grad_p
 
-    def value(self, lane: Lane, u: jax.Array, p: jax.Array) -> jax.Array:
+    def value_and_slope(self, lane: Lane, u: jax.Array, p: jax.Array) -> Pair:
+        """V/d and its gradient in p, from one pass over the data."""
         (real, fake), params = channels(self.loss), loss_parameters(lane.point)
-        sums = self._sums(
-            lane,
-            lambda mask, x: real.gain(x @ p, params).sum(where=mask),
-            lambda mask, noise, z: fake.gain(noise @ p + z * (u @ p), params).sum(where=mask),
-        )
-        return sum(sums) + (lane.point["lam_gen"] * u @ u - lane.point["lam"] * p @ p) / 2
+
+        def on_real(mask: jax.Array, x: jax.Array) -> Pair:
+            gain, slope, _ = real.derivatives(x @ p, params)
+            return gain.sum(where=mask), jnp.where(mask, slope, 0) @ x
+
+        def on_fake(mask: jax.Array, noise: jax.Array, z: jax.Array) -> Pair:
+            gain, slope, _ = fake.derivatives(noise @ p + z * (u @ p), params)
+            slope = jnp.where(mask, slope, 0)
+            return gain.sum(where=mask), slope @ noise + (slope @ z) * u
+
+        value, slope = map(jnp.add, *self._sums(lane, on_real, on_fake))
+        lam, lam_gen = lane.point["lam"], lane.point["lam_gen"]
+        return value + (lam_gen * u @ u - lam * p @ p) / 2, slope - lam * p
+
+    def has_one_maximum(self, point: Table, norm2: Array) -> Array:
+        """Whether V is sure to be concave in v, or a quadratic form."""
+        return (_bounds(np, point, norm2)[0] <= 0) | point["quadratic_form"]
 
     def judge(self, lanes: Lane, end: Table, tol: float) -> Table:
-        return second_order.judge(self, lanes, end, tol)
+        point, p, dtype = lanes.point, end["p"].astype(float), end["p"].dtype
+        on_rivals = compiled(_on_rivals, (self,), lanes)
+
+        def evaluate(rivals: Array) -> tuple[Array, Array]:
+            value, slope = on_rivals(lanes, end["u"], rivals.astype(dtype))
+            return np.asarray(value, float), np.asarray(slope, float)
+
+        value, slope = (x[:, :, 0] for x in evaluate(p[:, :, None].repeat(restarts.RIVALS, 2)))
+        verdict = second_order.judge(self, lanes, end, slope, tol) | {"value": value}
+        in_doubt = end["at_rest"] & (verdict["status"] == Status.solved)
+        in_doubt &= ~self.has_one_maximum(point, np.vecdot(end["u"], end["u"]))
+        # A rival must gain more than the gradient that is left, or rounding, can explain.
+        q, rounding = np.vecdot(p, p), 100 * np.finfo(dtype).eps
+        margin = point["scale"] * (4 * tol * q + rounding * (q + point["small_q"]))
+        target = np.where(in_doubt, value + margin + rounding * np.abs(value), np.inf)
+        teacher = np.asarray(lanes.data["teacher"], float).reshape(len(p), 1, -1)
+        # A rival that overflows is NaN, and so beats nothing.
+        with np.errstate(all="ignore"):
+            beaten = restarts.beaten(evaluate, point, p, teacher, end["start"], target)
+        return verdict | {"status": np.where(beaten, Status.beaten, verdict["status"])}
 
     def _sums(
         self, lane: Lane, on_real: Callable, on_fake: Callable, key: jax.Array | None = None
@@ -118,6 +160,10 @@ class OnData(NamedTuple):
         return sums
 
 
+def _on_rivals(game: OnData, lanes: Lane, u: jax.Array, rivals: jax.Array) -> Pair:
+    return over_lanes(jax.vmap(game.value_and_slope, (None, None, 0)), lanes, u, rivals)
+
+
 def _over_blocks(function: Callable, arrays: list[jax.Array], n: jax.Array) -> Any:
     """Both products with a block happen while it is in the cache. Spare blocks are never read."""
     blocks, rows = arrays[0].shape[:2]
@@ -134,13 +180,15 @@ def _over_blocks(function: Callable, arrays: list[jax.Array], n: jax.Array) -> A
     )
 
 
-def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:
+def _bounds(xp: Any, point: Arrays, norm2: Any) -> tuple[Any, Any]:
+    """How far the Hessian in p can reach above 0, and how far below."""
     fake = (point["fake_margin"] * xp.sqrt(point["eta_fake"] + norm2) + point["fake_bulk"]) ** 2
-    bound = xp.maximum(
-        point["rise"] + point["fake_rise"] * fake, point["fall"] + point["fake_fall"] * fake
-    )
+    return point["rise"] + point["fake_rise"] * fake, point["fall"] + point["fake_fall"] * fake
+
+
+def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:
     # Straight losses without a ridge have no curvature at all.
-    return xp.maximum(bound, 1e-9 * point["a"])
+    return xp.maximum(xp.maximum(*_bounds(xp, point, norm2)), 1e-9 * point["a"])
 
 
 def _exact(draw: Draw, data: Arrays, rows: Table) -> Table:

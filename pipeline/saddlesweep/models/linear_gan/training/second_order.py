@@ -15,15 +15,14 @@ from saddlesweep.numerics.lanczos import top_eigenvalues
 _ACCURACY = 1e-3  # of `curvature`, as a share of the bound `scale`
 
 
-def judge(game: Any, lanes: Lane, end: Table, tol: float) -> Table:
-    """v must be at a maximum, and w at a minimum of V with v following it."""
+def judge(game: Any, lanes: Lane, end: Table, gradient: Array, tol: float) -> Table:
+    """v must be at a maximum, and w at a minimum of V with v following it. `gradient` is in p."""
     point, dtype, shape = lanes.point, end["p"].dtype, end["p"].shape
     at = end["u"], end["p"]
     p = end["p"].astype(float)
     q, scale = np.vecdot(p, p), point["scale"].astype(float)
-    value, gradient = compiled(_value_and_slope, (game,), lanes)(lanes, *at)
     bound = on_sphere(q, point["q_max"], dtype)
-    multiplier = np.where(bound, np.vecdot(np.asarray(gradient), p) / (q + 1e-300), 0).clip(0)
+    multiplier = np.where(bound, np.vecdot(gradient, p) / (q + 1e-300), 0).clip(0)
     normal = np.where((multiplier > 0)[..., None], p / np.sqrt(q + 1e-300)[..., None], 0)
     product = compiled(_product, (game,), lanes)
 
@@ -68,18 +67,11 @@ def judge(game: Any, lanes: Lane, end: Table, tol: float) -> Table:
         [Status.not_converged, Status.not_a_maximum, Status.not_a_minimum],
         Status.solved,
     )
-    return {"status": status, "curvature": curvature, "value": np.asarray(value, dtype=float)}
+    return {"status": status, "curvature": curvature}
 
 
 def _along(x: Array, unit: Array) -> Array:
     return np.vecdot(x, unit)[..., None] * unit
-
-
-def _value_and_slope(game: Any, lanes: Lane, u: jax.Array, p: jax.Array) -> Any:
-    def one(lane: Lane, u: jax.Array, p: jax.Array) -> Any:
-        return game.value(lane, u, p), game.gradients(lane, u, p, None)[1]
-
-    return over_lanes(one, lanes, u, p)
 
 
 def _product(game: Any, lanes: Lane, *vectors: jax.Array) -> Any:
