@@ -90,8 +90,7 @@ def test_a_users_half_square_gives_the_closed_form(widen):
     solved = found["phase"] != Phase.unstable
     for name in ("phase", "edge", "outlier", *OBSERVABLES):
         np.testing.assert_allclose(found[name][solved], expected[name][solved], 1e-8, 1e-8)
-    # Only where the bulk passes the ridge may it find nothing.
-    assert (expected["edge"] > rows["lam"])[~solved].all()
+    assert {*expected["phase"][~solved]} == {Phase.unbounded, Phase.marginal}
 
 
 def free_energy(x, point, loss):

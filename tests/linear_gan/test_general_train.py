@@ -14,30 +14,13 @@ from saddlesweep.models.linear_gan.general.hessian import Bulk, Scores, plane_cu
 from saddlesweep.models.linear_gan.loss import BUILT_IN
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.models.linear_gan.status import Status
-from saddlesweep.models.linear_gan.training import batches, loop, on_data, second_order
+from saddlesweep.models.linear_gan.training import batches, loop, on_data
 from saddlesweep.models.linear_gan.training.game import Layout
 from support import names
 
 WORKED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": 5, "loss": "logcosh"}
 SIGNAL = WORKED | {"alpha": 6, "r": 0.8, "lam": 3.5}
 SMALL = WORKED | {"d": 40, "trials": 2}
-
-
-@pytest.fixture
-def ends(monkeypatch):
-    """The data and the last iterate of each run with one point a draw."""
-    seen, judge = [], second_order.judge
-
-    def recording(game, lanes, end, *rest):
-        d, (n, n_fake) = end["u"].shape[-1], map(int, lanes.counts)
-        data = {name: np.asarray(array) for name, array in lanes.data.items()}
-        real, noise = (data[name].reshape(-1, d) for name in ("real", "noise"))
-        data = real[:n], noise[:n_fake], data["latent"].ravel()[:n_fake]
-        seen.append((data, end["u"][0, 0], end["p"][0, 0]))
-        return judge(game, lanes, end, *rest)
-
-    monkeypatch.setattr(second_order, "judge", recording)
-    return seen
 
 
 def logcosh_game(data, u, p):

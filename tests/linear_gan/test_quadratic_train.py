@@ -8,6 +8,7 @@ from saddlesweep.models.linear_gan.data import draw_data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_game, literal, train
 from saddlesweep.models.linear_gan.status import Status
+from saddlesweep.models.linear_gan.training.game import Lane
 from support import log_uniform, names
 
 
@@ -92,3 +93,25 @@ def test_training_leaves_the_users_jax_settings_alone():
 def test_asking_for_a_missing_gpu_is_an_error():
     with pytest.raises(InputError, match="no GPU"):
         linear_gan.train(alpha=100, r=1.5, d=200, device="gpu")
+
+
+def test_the_saddle_between_the_solution_and_its_twin_is_not_a_minimum():
+    rng, d, lam, q_max = np.random.default_rng(0), 50, 8.0, 1.0
+    spectra = literal.diagonalise(draw_data(Draw(d, 10 * d, 5 * d, 0.5, 0.5, rng)))
+    beta, y, _, a = data = spectra._make(field[0] for field in spectra)
+
+    def best_reply(u):
+        s = np.sqrt(a) * u + y
+        values, vectors = np.linalg.eigh(np.diag(beta - lam) - np.outer(s, s))
+        return (u @ u + q_max * values[-1]) / 2, np.sqrt(q_max) * vectors[:, -1]
+
+    mu = optimize.brentq(lambda mu: y @ (y / (beta - mu)) - 1 + a * q_max, beta[0] + 1e-9, 1e3)
+    direction = y / (beta - mu)
+    u = np.sqrt(a) * q_max * direction / (direction @ direction)
+    cost, p = best_reply(u)
+    assert max(best_reply(u + step * p)[0] for step in (-1e-3, 1e-3)) < cost
+
+    point = {"lam": lam, "lam_gen": 1.0, "q_max": q_max, "scale": beta[0]}
+    lanes = Lane(data._asdict(), (), {name: np.array([[x]]) for name, x in point.items()})
+    verdict = train.InEigenbasis().judge(lanes, {"u": u[None, None], "p": p[None, None]}, 1e-9)
+    assert (verdict["status"], verdict["value"]) == (Status.not_a_minimum, pytest.approx(cost))

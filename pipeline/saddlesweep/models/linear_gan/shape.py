@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     top: float  # sup ψ″
     bottom: float  # inf ψ″
     bend: float  # sup |ψ″|
+    at_zero: float  # ψ(0)
     slope: float  # |ψ′(0)|
     width: float  # the size of the scores at which ψ″ changes; NaN if no size stands out
     narrowest: float  # nearly all of that change lies between these two sizes
@@ -37,7 +38,7 @@ class Shape(NamedTuple):
     tilted: float  # 1 if ψ′(0) ≠ 0, else 0
     even: float  # 1 if ψ(−u) = ψ(u), else 0
     wavy: float  # 1 if ψ″ changes its sign or turns more than once, else 0
-    ceiling: float  # at least sup ψ; huge if ψ rises without limit
+    ceiling: float  # at least sup ψ; infinite if ψ keeps rising
 
 
 def shapes(loss: Loss, rows: Table) -> tuple[Table, Table]:
@@ -114,7 +115,7 @@ def _inspect(tabulate: Tabulate) -> Shape:
     bend = max(top, -bottom)
     top, bottom = (0.0 if abs(bound) < 1e-12 * bend else bound for bound in (top, bottom))
     change = _changes(curvature, bend)
-    slope = tabulate(np.array([NEAR_ZERO]))[1, 0]
+    at_zero, slope, _ = tabulate(np.array([NEAR_ZERO]))[:, 0]
     if change.any():
         width = np.exp(np.average(np.log(np.abs(u[1:])), weights=change))
         narrowest, widest = _sizes(u, change, [0.05, 0.999])
@@ -128,6 +129,7 @@ def _inspect(tabulate: Tabulate) -> Shape:
         top=top,
         bottom=bottom,
         bend=bend,
+        at_zero=at_zero,
         slope=abs(slope),
         width=width,
         narrowest=narrowest,
@@ -169,8 +171,12 @@ def _ceiling(u: Array, table: Array) -> float:
     peak = int(table[0].argmax())
     near = slice(max(peak - 1, 0), peak + 2)
     between = np.abs(table[1, near]).max() * np.ptp(u[near])
-    beyond = 1e3 * max(table[1, 0] * u[0], table[1, -1] * u[-1], 0)
-    return table[0, peak] + between + beyond
+    ends = [0, -1]
+    # What ψ would gain if the last scores doubled, beside what it has gained since 0.
+    rise, risen = table[1, ends] * u[ends], np.abs(table[0, ends] - table[0, u.size // 2])
+    if (rise > 1e-3 * risen).any():
+        return np.inf
+    return table[0, peak] + between + 1e3 * max(*rise, 0)
 
 
 def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:

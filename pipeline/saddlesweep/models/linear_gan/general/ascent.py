@@ -150,7 +150,8 @@ def _evaluate(points: Points, state: Table) -> tuple[Table, Array]:
         ],
         axis=2,
     )
-    above_zero = gain - points.gains_at_zero[row, :, None]
+    at_zero = np.transpose([side.shape["at_zero"][row] for side in points.sides])
+    above_zero = gain - at_zero[..., None]
     ridge = points.lam[row] * (here * here).sum(axis=0)
     distance = np.linalg.norm(here - state["home"].T, axis=0)
     found = {name: state[name] for name in PLACE} | {

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.models.linear_gan.channel import Channel, channels
-from saddlesweep.models.linear_gan.general.quadrature import Averages, averages, tabulate
+from saddlesweep.models.linear_gan.general.quadrature import Averages, averages
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.shape import is_quadratic_form, shapes
 from saddlesweep.numerics.arrays import Array, Table, put, take
@@ -56,12 +56,11 @@ class Points:
         self.even = self.real.shape["even"] * self.fake.shape["even"] > 0
         self.quadratic_form = is_quadratic_form(real_shape, fake_shape)
 
-        zero = np.zeros((self.count, 1))
-        self.gains_at_zero = np.hstack([tabulate(*side[:2], zero)[0] for side in self.sides])
         # V/d at v = 0 and w = 0, and what a value loses to rounding: near u = 0 a loss may have
         # lost its digits to terms of the size of its curved part.
         self.at_zero, self.rounding = np.zeros((2, self.count))
-        for side, gain in zip(self.sides, self.gains_at_zero.T, strict=True):
+        for side in self.sides:
+            gain = side.shape["at_zero"]
             self.at_zero += side.samples * gain
             curved = side.shape["bend"] * side.shape["width"] ** 2
             self.rounding += 1e-14 * side.samples * (curved + np.abs(gain))

@@ -75,7 +75,7 @@ def humps(points: Points, games: Table, directions: tuple[Array, Array]) -> Tabl
 def _log_lengths(points: Points, games: Table) -> Array:
     row = games["row"]
     extras = 1, games["spike"] + games["haze"]
-    low, high = np.inf, 0.0
+    low, high = np.full(row.size, np.inf), np.zeros(row.size)
     for side, extra in zip(points.sides, extras, strict=True):
         low = np.minimum(low, side.shape["narrowest"][row] / np.sqrt(side.eta[row] + extra))
         high = np.maximum(high, side.shape["widest"][row] / np.sqrt(side.eta[row]))

@@ -76,7 +76,7 @@ def _unbeaten(points: Points, roots: Table, runs_away: Array) -> Array:
     row, value = roots["row"], roots["value"]
     allowed = roots["q"] <= points.q_max[row]
     at_zero, rounding = points.at_zero, points.rounding
-    ceiling = sum(side.samples * side.shape["ceiling"] for side in points.sides)
+    ceiling = np.sum([side.samples * side.shape["ceiling"] for side in points.sides], axis=0)
     against_nothing = np.where(runs_away[DETECTED], np.inf, at_zero)
     idle = ~fits(roots["branch"])
     np.maximum.at(against_nothing, row[idle & allowed], value[idle & allowed])

@@ -52,6 +52,7 @@ class InEigenbasis:
             "scale": np.maximum(beta[0] - lam, lam - beta[-1]) + y @ y,
             "small_q": rows["lam_gen"] / a,
             "large_q": rows["lam_gen"] / a,
+            "at_zero": np.zeros(lam.size),
             "tilted": np.zeros(lam.size, dtype=bool),
         }
 

@@ -14,16 +14,17 @@ from saddlesweep.models.linear_gan.draws import Draw, draws
 from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training.game import Arrays, Game, Lane, Layout
-from saddlesweep.models.linear_gan.training.loop import Schedule, descend
+from saddlesweep.models.linear_gan.training.loop import Schedule, descend, from_origin
 from saddlesweep.numerics.arrays import Array, Table, powers_of_two, slices, take
 from saddlesweep.numerics.devices import computing_on, find_device
 from saddlesweep.numerics.threads import one_blas_thread
 
-# Stacking a batch holds it twice for a moment.
+# Of a GPU's memory. While its draws are being stacked, a batch takes twice its size.
 _MEMORY_SHARE = 0.4
 _GPU_LANES = (1, 4, 16, 64)
 _CACHE_BYTES = 2**18
-# With more points than this, arithmetic bounds a pass, and is quicker on taller blocks.
+# With more points than this, a pass is limited by arithmetic rather than by memory, and is quicker
+# on blocks with more rows.
 _FEW_POINTS, _TALLER = 4, 4
 # The draws of a GPU's batch are made side by side, if each has few enough numbers.
 _DRAWING_THREADS, _MOST_IN_A_THREAD = 8, 2**25
@@ -149,6 +150,10 @@ def play(
     end = descend(game, lanes, start, schedule, layout.lanes, checkpoints)
     end["finite"] = lanes.point["used"] & np.isfinite(end["gradient_norm"])
     end["at_rest"] = end["finite"] & (end["gradient_norm"] <= schedule.tol)
+    # What is left of a run that has fallen to the origin measures only `tol`.
+    with np.errstate(over="ignore"):
+        distance = from_origin(np, lanes.point, end["order"][0], end["order"][2])
+    end["at_origin"] = end["at_rest"] & ~lanes.point["tilted"] & (distance <= schedule.tol)
     for name in ("u", "p"):
         end[name] = np.where(end["finite"][..., None], end[name], 1)
     end["start"] = np.broadcast_to(start[:, :1], end["u"].shape)
@@ -156,14 +161,16 @@ def play(
 
     status = np.where(end["at_rest"], verdict["status"], Status.not_converged)
     status = np.where(end["finite"], status, Status.diverged).astype(np.int8)
+    value = np.where(end["at_origin"], lanes.point["at_zero"], verdict["value"])
+    order = np.where(end["at_origin"], 0, end["order"])
     results = {
         "status": status,
         "steps": end["steps"].astype(np.int32),
         "gradient_norm": np.where(end["finite"], end["gradient_norm"], np.inf),
         "curvature": np.where(end["finite"], verdict["curvature"], np.nan),
-        "value": np.where(status == Status.solved, verdict["value"], np.nan),
+        "value": np.where(status == Status.solved, value, np.nan),
     }
-    results |= _named("{}", end["order"], status == Status.solved)
+    results |= _named("{}", order, status == Status.solved)
     results |= _named("{}_time_average", end["averages"], end["finite"] & ~end["at_rest"])
     if checkpoints:
         # A run that came to rest stays there.

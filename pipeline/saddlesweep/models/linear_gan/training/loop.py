@@ -206,11 +206,14 @@ def _gradient_norm(game: Game, lane: Lane, at: Pair, gradients: Pair) -> jax.Arr
     pull = (_project(point, p + rate * grad_p) - p) / (rate * point["scale"])
     push = grad_u / point["lam_gen"]
     size = jnp.sqrt(jnp.maximum(push @ push / norm2, pull @ pull / q))
-    # The origin is a point of rest if the losses are level there.
-    size_u, size_p = _natural_sizes(jnp, point)
-    from_origin = jnp.sqrt(jnp.maximum(norm2 / jnp.minimum(size_u, 1) ** 2, q / size_p**2))
-    size = jnp.where(point["tilted"], size, jnp.fmin(size, from_origin))
+    size = jnp.where(point["tilted"], size, jnp.fmin(size, from_origin(jnp, point, norm2, q)))
     return jnp.where(q < _BLOW_UP * point["large_q"], size, jnp.inf).astype(float)
+
+
+def from_origin(xp: Any, point: Table, norm2: Any, q: Any) -> Any:
+    """The relative distance from u = p = 0, which is a point of rest unless a loss is `tilted`."""
+    size_u, size_p = _natural_sizes(xp, point)
+    return xp.sqrt(xp.maximum(norm2 / xp.minimum(size_u, 1) ** 2, q / size_p**2))
 
 
 def _project(point: Table, p: jax.Array) -> jax.Array:

@@ -12,8 +12,8 @@ from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.training.game import Arrays, Layout
 from saddlesweep.numerics.arrays import Array
 
-# Numbers in a draw, from which JAX makes them where they are used. That needs a compilation, but
-# NumPy would keep a GPU waiting ten times as long as it trains.
+# A draw with at least this many numbers is made by JAX, on the device that uses it. That costs a
+# compilation, but NumPy would keep a GPU waiting ten times as long as it trains.
 LARGE = 2**25
 _SMALL = 2**22  # numbers in a matrix
 _ALIGNMENT = 64  # bytes; JAX takes such an array without a copy
@@ -43,7 +43,7 @@ def _shape(n: int, d: int, layout: Layout, dtype: type) -> tuple[int, int, int]:
         grain = 2 ** max(n.bit_length() - 3, 0)
         return 1, -(-n // grain) * grain, d
     rows = int(np.clip(layout.block_bytes // (d * np.dtype(dtype).itemsize) // 16 * 16, 32, 256))
-    # Few shapes while compiling takes longer than training, and less address space after that.
+    # Small matrices train in less time than they compile, so they are padded to fewer shapes.
     blocks, growth = 4, 4 if n * d < _SMALL else 2
     while blocks * rows < n:
         blocks *= growth

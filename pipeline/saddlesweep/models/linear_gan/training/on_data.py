@@ -22,7 +22,7 @@ from saddlesweep.models.linear_gan.training.reference import exact_columns
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.optimisers import Pair
 
-# Up to a few points, a pass is bound by memory and costs what one point does.
+# Reading the data limits a pass, so a few points cost no more than one.
 _CPU_LANES = (1, 4, 16)
 
 
@@ -37,7 +37,7 @@ class OnData(NamedTuple):
 
     def bytes_of(self, draw: Draw, lanes: int) -> float:
         rows = 1.25 * (draw.n + draw.n_fake) + 2 * (self.batch_size or 0)
-        return 8 * (rows * (draw.d + 8 * lanes) + 32 * lanes * draw.d)
+        return 8 * (rows * (draw.d + 4 * restarts.RIVALS * lanes) + 32 * lanes * draw.d)
 
     def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
         return draw_matrices(draw, layout, dtype)
@@ -64,8 +64,13 @@ class OnData(NamedTuple):
             "eta_fake": rows["eta_fake"],
             "a": fake["bend"] * draw.n_fake / d,
             "tilted": real["tilted"] + fake["tilted"] > 0,
+            "at_zero": (draw.n * real["at_zero"] + draw.n_fake * fake["at_zero"]) / d,
             "even": real["even"] * fake["even"] > 0,
             "quadratic_form": is_quadratic_form(real, fake),
+            # The lengths of p at which scores are past every bend of the loss, and reach a bend.
+            "straight_length": np.maximum(
+                real["widest"] / np.sqrt(draw.eta), fake["widest"] / np.sqrt(draw.eta_fake)
+            ),
             "bending_length": np.minimum(
                 real["width"] / np.sqrt(draw.eta + 1), fake["width"] / np.sqrt(draw.eta_fake)
             ),
@@ -125,7 +130,9 @@ class OnData(NamedTuple):
 
         def evaluate(rivals: Array) -> tuple[Array, Array]:
             value, slope = on_rivals(lanes, end["u"], rivals.astype(dtype))
-            return np.asarray(value, float), np.asarray(slope, float)
+            return np.where(np.isfinite(value), np.asarray(value, float), np.nan), np.asarray(
+                slope, float
+            )
 
         value, slope = (x[:, :, 0] for x in evaluate(p[:, :, None].repeat(restarts.RIVALS, 2)))
         verdict = second_order.judge(self, lanes, end, slope, tol) | {"value": value}
@@ -138,7 +145,7 @@ class OnData(NamedTuple):
         teacher = np.asarray(lanes.data["teacher"], float).reshape(len(p), 1, -1)
         # A rival that overflows is NaN, and so beats nothing.
         with np.errstate(all="ignore"):
-            beaten = restarts.beaten(evaluate, point, p, teacher, end["start"], target)
+            beaten = restarts.beaten(evaluate, point, end, teacher, target)
         return verdict | {"status": np.where(beaten, Status.beaten, verdict["status"])}
 
     def _sums(

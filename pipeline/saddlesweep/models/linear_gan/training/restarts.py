@@ -1,33 +1,35 @@
 """Whether a discriminator that starts elsewhere beats the trained one, against the same w."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from saddlesweep.numerics.arrays import Array, Table
 
 RIVALS = 4  # share each pass over the data
-# The lengths that are scanned, in units of the length at which scores reach the loss's width.
-_LENGTHS = 0.5 * 3.0 ** np.arange(7)
+_LENGTHS = 7  # that are scanned along each direction
 _MAX_STEPS = 60
 # A rival is given up if it would not catch up even at `_PATIENCE` times its latest progress.
 _WINDOW, _PATIENCE = 4, 6
-_HOME = 0.3  # a rival this near p, as a share of its length, is returning to it
+_HOME = 0.3
 
 # From p of shape (draws, points, RIVALS, d) to V/d and its gradient.
 Evaluate = Callable[[Array], tuple[Array, Array]]
 
 
-def beaten(
-    evaluate: Evaluate, point: Table, p: Array, teacher: Array, noise: Array, target: Array
-) -> Array:
+def beaten(evaluate: Evaluate, point: Table, end: Table, teacher: Array, target: Array) -> Array:
     """For each lane, whether some v gains more than `target`, which is infinite to skip a lane.
 
     Rivals start along p (and so along w), along the teacher, and along the parts of the teacher
-    and of `noise` across p. Unless the loss is even, they start the opposite ways too.
+    and of a random vector across p. Unless the loss is even, they start the opposite ways too.
     """
+    p = end["p"].astype(float)
     along = _unit(p)
-    across = [x - np.vecdot(x, along)[..., None] * along for x in (teacher, noise)]
+    # A rival that comes this near p is returning to it.
+    unit = np.minimum(point["bending_length"], np.sqrt(point["q_max"]))
+    radius = _HOME * np.where(end["at_origin"], unit, np.linalg.norm(p, axis=-1))
+    across = [x - np.vecdot(x, along)[..., None] * along for x in (teacher, end["start"])]
     directions = _unit(np.stack(np.broadcast_arrays(along, teacher, *across), axis=2))
     found = np.zeros(target.shape, dtype=bool)
     for sign, needed in [(1, True), (-1, ~point["even"])]:
@@ -36,28 +38,35 @@ def beaten(
             start, highest = _scan(evaluate, point, sign * directions)
             found |= (highest > wanted).any(axis=2)
             wanted[found] = np.inf
-            found |= _climb(evaluate, point, start, p, wanted)
+            found |= _climb(
+                evaluate, point, start, wanted, partial(_is_near, p, radius, point["even"])
+            )
     return found
 
 
 def _scan(evaluate: Evaluate, point: Table, directions: Array) -> tuple[Array, Array]:
     """Along each direction: the start on its outermost hump, and the highest value seen."""
     longest = np.sqrt(point["q_max"].astype(float))
-    unit = np.minimum(point["bending_length"], longest)
-    lengths = np.minimum(_LENGTHS[:, None, None] * unit, longest)[..., None]
+    low = np.minimum(point["bending_length"], longest) / 2
+    high = np.maximum(500 * low, 10 * point["straight_length"])
+    lengths = np.minimum(np.geomspace(low, high, _LENGTHS), longest)[..., None]
     highest = np.full(directions.shape[:-1], -np.inf)
     chosen, before = lengths[0] + np.zeros(highest.shape), highest
-    for length in lengths[: 1 + np.count_nonzero(np.diff(lengths, axis=0).any(axis=(1, 2, 3)))]:
+    for length in lengths:
         value, gradient = evaluate(length[..., None] * directions)
         sideways = gradient - np.vecdot(gradient, directions)[..., None] * directions
         # With about what turning towards the gradient would add.
         hope = value + length * np.linalg.norm(sideways, axis=-1) / 2
         chosen, before = np.where(hope > before, length, chosen), hope
         highest = np.fmax(highest, value)
+        if (length == longest[..., None]).all():
+            break
     return chosen[..., None] * directions, highest
 
 
-def _climb(evaluate: Evaluate, point: Table, rival: Array, p: Array, target: Array) -> Array:
+def _climb(
+    evaluate: Evaluate, point: Table, rival: Array, target: Array, is_home: Callable[[Array], Array]
+) -> Array:
     """Projected ascent with Barzilai and Borwein's steps, which need no scale."""
     longest = np.sqrt(point["q_max"].astype(float))[..., None, None]
     going = np.broadcast_to(np.isfinite(target), rival.shape[:-1]).copy()
@@ -70,7 +79,7 @@ def _climb(evaluate: Evaluate, point: Table, rival: Array, p: Array, target: Arr
         value, gradient = evaluate(rival)
         found |= (going & (value > target)).any(axis=2)
         best.append(np.fmax(best[-1], value))
-        going &= ~found[..., None] & np.isfinite(value) & ~_is_home(rival, p, point["even"])
+        going &= ~found[..., None] & np.isfinite(value) & ~is_home(rival)
         going &= best[-1] + _PATIENCE * (best[-1] - best[-1 - _WINDOW]) > target
 
         bend = np.vecdot(move, last_gradient - gradient)
@@ -84,10 +93,10 @@ def _climb(evaluate: Evaluate, point: Table, rival: Array, p: Array, target: Arr
     return found
 
 
-def _is_home(rival: Array, p: Array, even: Array) -> Array:
+def _is_near(p: Array, radius: Array, even: Array, rival: Array) -> Array:
     q, overlap = np.vecdot(p, p)[..., None], np.vecdot(rival, p[:, :, None])
     overlap = np.where(even[..., None], np.abs(overlap), overlap)
-    return np.vecdot(rival, rival) - 2 * overlap + q < _HOME**2 * q
+    return np.vecdot(rival, rival) - 2 * overlap + q < radius[..., None] ** 2
 
 
 def _unit(x: Array) -> Array:

@@ -58,8 +58,8 @@ def judge(game: Any, lanes: Lane, end: Table, gradient: Array, tol: float) -> Ta
     threshold = np.where(end["at_rest"], flat_enough, np.inf)
     curvature, known = top(False, threshold, _ACCURACY * scale, end["finite"])
     is_maximum = curvature <= flat_enough
-    # By Sylvester's law of inertia, the one falling direction of V_uu is made good by v's response
-    # exactly if the other Schur complement has a rising one.
+    # By Sylvester's law of inertia, v's response makes up for the negative eigenvalue of V_uu
+    # exactly if V_pp − V_pu V_uu⁻¹ V_up has a positive one.
     bent &= is_maximum & known
     rising, also_known = top(True, -flat_enough, np.full(q.shape, np.inf), bent)
     status = np.select(
