@@ -129,10 +129,10 @@ class OnData(NamedTuple):
         on_rivals = compiled(_on_rivals, (self,), lanes)
 
         def evaluate(rivals: Array) -> tuple[Array, Array]:
-            value, slope = on_rivals(lanes, end["u"], rivals.astype(dtype))
-            return np.where(np.isfinite(value), np.asarray(value, float), np.nan), np.asarray(
-                slope, float
-            )
+            found = on_rivals(lanes, end["u"], rivals.astype(dtype))
+            value, slope = (np.asarray(each, float) for each in found)
+            # A loss that overflows must not count as an infinite gain.
+            return np.where(np.isfinite(value), value, np.nan), slope
 
         value, slope = (x[:, :, 0] for x in evaluate(p[:, :, None].repeat(restarts.RIVALS, 2)))
         verdict = second_order.judge(self, lanes, end, slope, tol) | {"value": value}
@@ -143,7 +143,6 @@ class OnData(NamedTuple):
         margin = point["scale"] * (4 * tol * q + rounding * (q + point["small_q"]))
         target = np.where(in_doubt, value + margin + rounding * np.abs(value), np.inf)
         teacher = np.asarray(lanes.data["teacher"], float).reshape(len(p), 1, -1)
-        # A rival that overflows is NaN, and so beats nothing.
         with np.errstate(all="ignore"):
             beaten = restarts.beaten(evaluate, point, end, teacher, target)
         return verdict | {"status": np.where(beaten, Status.beaten, verdict["status"])}
