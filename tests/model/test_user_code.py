@@ -72,7 +72,7 @@ if __name__ == "__main__":
     "helper.py": "def bend(x):\n    return x**2\n\n\ndef unused():\n    return 1\n",
     "late.py": "GAIN = 3\n",
     "tools/__init__.py": "",
-    "tools/noise.py": "from .scale import WIDTH\n\n\ndef draw(rng):\n    return rng.normal(0, WIDTH)\n",
+    "tools/noise.py": "from .scale import WIDTH\ndef draw(rng):\n    return rng.normal(0, WIDTH)",
     "tools/scale.py": "WIDTH = 1.0\n",
     "offset.txt": "7\n",
     "table.txt": "4\n",
@@ -281,3 +281,30 @@ def test_an_object_that_cannot_travel_is_named(tmp_path):
         study_from_mapping(
             {"results": tmp_path, "sweeps": {"s": {"model": model, "grid": {"x": 0}}}}
         )
+
+
+def test_a_notebooks_class_still_sees_its_globals_after_it_was_packed():
+    function = notebook("A = 1\nclass C:\n    def g(self): return A\nf = lambda: C().g()")
+    copy, _ = Parcel.of(function).unpack()
+    function.__globals__["A"] = 2
+    assert (function(), copy()) == (2, 1)
+
+
+def test_data_that_a_function_holds_do_not_travel_with_each_tile(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np; from saddlesweep import Model\n"
+        "TABLE = np.arange(10.0**6)\n"
+        "model = Model(\n"
+        "    parameters={'x': (0, 9)},\n"
+        "    settings={'shift': 3, 'side': ('left', 'right')},\n"
+        "    simulate=lambda p, d, rng: {'y': TABLE[d + p.shift]},\n"
+        ")"
+    )
+    plan = plan_for(tmp_path, STUDY)
+    with plan.run.claimed():
+        plan.leave_large_parcels()
+        (tile,) = map(cloudpickle.dumps, plan.tiles.values())
+        assert len(tile) < 10**4
+        script = "import pickle, sys; t = pickle.load(sys.stdin.buffer); r = t.request.run(t.rows)"
+        script += "; assert (r['y'] == 7).all()"
+        subprocess.run([sys.executable, "-P", "-c", script], input=tile, check=True)

@@ -6,6 +6,7 @@ from saddlesweep.sweep.config.study import Study
 from saddlesweep.sweep.consistency import keep_consistent
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report import Report
+from saddlesweep.sweep.storage.keys import identity_of
 from saddlesweep.sweep.storage.run_folder import RunFolder
 from saddlesweep.sweep.storage.store import Store
 from saddlesweep.sweep.storage.tiles import Tile
@@ -70,6 +71,13 @@ class Plan:
     @property
     def has_slow_analysis(self) -> bool:
         return any((theory := self.theories[name]) and theory.is_slow() for name in self.analyses)
+
+    def leave_large_parcels(self) -> None:
+        """Once the run's folder exists. A user's functions may hold whole data sets."""
+        for store in self.all_stores:
+            for request in store.family.members:
+                if parcel := identity_of(request).parcel:
+                    parcel.leave_in(self.run.path)
 
     def bundle(self, seconds: float, gpu: bool) -> None:
         """Share the tiles out among jobs of about `seconds`. `gpu` sets those for a GPU apart."""

@@ -105,6 +105,7 @@ class Run:
             if not workflow.execution_settings.use_threads:
                 raise SaddlesweepError("jobs share a Dask client: add --force-use-threads")
             self._resources.enter_context(plan.run.claimed())
+            plan.leave_large_parcels()
             clear_drafts(plan)
             mend_released_stores(plan)
             self._resources.callback(clear_drafts, plan)

@@ -1,20 +1,21 @@
 """Objects packed with the user's own code, for processes that do not have its files."""
 
 import functools
+import hashlib
 import io
 import marshal
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
 
-from saddlesweep.errors import InputError
+from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model.code.bytecode import import_users_modules, imported_names
 from saddlesweep.model.code.files import summary, users_modules
 from saddlesweep.model.code.library_settings import SETUP
@@ -24,6 +25,7 @@ from saddlesweep.model.code.precision import double_precision
 _CACHED_FUNCTION: Any = type(functools.cache(print))
 _OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__", "__cached__"}
 _KEPT_OPEN = 16
+_LARGE_BYTES = 2**20
 
 
 class Surroundings(NamedTuple):
@@ -41,9 +43,10 @@ class Surroundings(NamedTuple):
             yield
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Parcel:
-    content: bytes
+    checksum: bytes
+    content: bytes | Path = field(compare=False, repr=False)
     libraries: frozenset[str]  # that the user's code needs
     folders: frozenset[str]  # of the user's compiled modules, which only their files can supply
 
@@ -62,14 +65,25 @@ class Parcel:
                 f"the model uses an object that cannot be sent to workers ({summary(error)}) "
                 "Make that object inside the function that needs it."
             ) from None
-        return cls(buffer.getvalue(), frozenset(packer.libraries), frozenset(packer.folders))
+        needs = frozenset(packer.libraries), frozenset(packer.folders)
+        return cls(hashlib.sha256(buffer.getbuffer()).digest(), buffer.getvalue(), *needs)
+
+    def leave_in(self, folder: Path) -> None:
+        """Move a large parcel to a shared folder. Each worker then reads it once, not each tile."""
+        if isinstance(self.content, bytes) and len(self.content) > _LARGE_BYTES:
+            path = folder / f"{self.checksum.hex()}.parcel"
+            path.write_bytes(self.content)
+            self.content = path
 
     def unpack(self) -> tuple[Any, Surroundings]:
         """A new copy of the value."""
         sys.path += sorted(self.folders - {*sys.path})
-        unpacker, parts = pickle.Unpickler(buffer := io.BytesIO(self.content)), []
+        content = self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+        if hashlib.sha256(content).digest() != self.checksum:
+            raise SaddlesweepError(f"{self.content!s} has changed since the run wrote it")
+        unpacker, parts = pickle.Unpickler(buffer := io.BytesIO(content)), []
         with double_precision(self.libraries):
-            while buffer.tell() < len(self.content):
+            while buffer.tell() < len(content):
                 parts.append(unpacker.load())
         return parts[0], parts[-1]
 
@@ -113,7 +127,13 @@ class _Packer(cloudpickle.Pickler):
             return _cached, (value.__wrapped__, value.cache_parameters())
         elif module := sys.modules.get(str(getattr(value, "__module__", ""))):
             self._note(module)
-        return super().reducer_override(value)
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            # With its tracking id, a class would be unpacked over the original in this process.
+            # A notebook's methods would then go on seeing its globals as they were at packing.
+            maker, (*arguments, _, extra), *rest = reduced
+            return maker, (*arguments, None, extra), *rest
+        return reduced
 
     def _note(self, module: ModuleType) -> None:
         self.libraries.add(module.__name__)
