@@ -35,11 +35,11 @@ def words_in(tree):
         for key in node.keys
     }
     for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute):
+        if isinstance(node, ast.Attribute) and "finfo" not in ast.unparse(node.value):
             yield node.attr
         elif isinstance(node, ast.Constant) and id(node) not in docstrings | looks:
             text = str(node.value)
-            yield from [text, *re.findall(r"\w*_\w*|eps\b|α", text)]
+            yield from [text, *re.findall(r"\w*_\w*|\beps\b|α", text)]
 
 
 def test_nothing_outside_a_models_folder_knows_its_words():

@@ -308,3 +308,15 @@ def test_data_that_a_function_holds_do_not_travel_with_each_tile(tmp_path):
         script = "import pickle, sys; t = pickle.load(sys.stdin.buffer); r = t.request.run(t.rows)"
         script += "; assert (r['y'] == 7).all()"
         subprocess.run([sys.executable, "-P", "-c", script], input=tile, check=True)
+
+
+def test_phases_that_change_their_order_keep_their_names(tmp_path):
+    for phases in [("hot", "cold"), ("cold", "hot")]:
+        (tmp_path / "mine.py").write_text(
+            "from saddlesweep import Model\n"
+            f"model = Model(parameters={{'x': (0, 9)}}, phases={phases},\n"
+            "    theory=lambda p: {'phase': 'hot'}, simulate=lambda p, d, rng: {'phase': 'hot'})"
+        )
+        carry_out(plan_for(tmp_path, STUDY))
+        runs = xr.open_zarr(tmp_path / "results/s/simulate.zarr")
+        assert {*names(runs.phase).flat, *names(runs.theory_phase).flat} == {"hot"}

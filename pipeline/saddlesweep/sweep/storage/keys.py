@@ -31,4 +31,12 @@ def science_key(request: Request) -> str:
 
 
 def tile_folder(request: Request, sweep: Path) -> Path:
+    """Tiles hold phases as codes. Whether a simulation has any is known only once it is tried."""
+    folder, phase = measurement_folder(request, sweep), request.method.variables.get("phase")
+    if request.method.size and phase:
+        return folder.with_name(f"{folder.name}-{digest(phase.codes)[:8]}")
+    return folder
+
+
+def measurement_folder(request: Request, sweep: Path) -> Path:
     return sweep / TILES / f"{request.method.name}-{science_key(request)}"

@@ -11,7 +11,7 @@ from saddlesweep.compute.measurement import Measurement
 from saddlesweep.compute.request import Request
 from saddlesweep.compute.trying import needs_trying, try_out
 from saddlesweep.datasets.stores import read_json
-from saddlesweep.sweep.storage.keys import tile_folder
+from saddlesweep.sweep.storage.keys import measurement_folder
 
 _FILE = "measured.json"
 
@@ -36,15 +36,16 @@ class Preparer:
         request = replace(request, identity=Identity.of(request)).as_shipped()
         if not needs_trying(request):
             return request.measured(Measurement({}, []))
-        kept = read_json(tile_folder(request, self._sweep) / _FILE)
+        kept = read_json(measurement_folder(request, self._sweep) / _FILE)
         if kept.keys() == {"shapes", "timings"}:
             return request.measured(Measurement(**kept))
         with refusing_undeclared_data(request):
             return request.measured(try_out(request, thorough=True))
 
 
-def keep_measurement(request: Request, folder: Path) -> None:
+def keep_measurement(request: Request, sweep: Path) -> None:
     """Timings set the size of the tiles, so a later plan needs the same ones to find them."""
+    folder = measurement_folder(request, sweep)
     if request.measurement and request.measurement.timings and not read_json(folder / _FILE):
         with atomic.replacing(folder / _FILE) as draft:
             draft.write_text(json.dumps(asdict(request.measurement)))

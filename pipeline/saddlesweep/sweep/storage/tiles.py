@@ -97,7 +97,7 @@ def compute_tile(tile: Tile) -> float:
     columns = tile.request.run(tile.all_rows(), failures)
     identity.check_unchanged()
     if tile.path.parent != tile.scratch:
-        keep_measurement(tile.request, tile.path.parent)
+        keep_measurement(tile.request, sweep=tile.path.parents[2])
     if failures:
         good = np.setdiff1d(np.arange(tile.size), record_failures(tile, failures))
         tile, columns = tile.part(good), {name: x[..., good] for name, x in columns.items()}
