@@ -97,6 +97,17 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
+def save_files(page, folder):
+    """Save each of a page's Python blocks that starts with a file's name, and return the others."""
+    others = []
+    for block in blocks(page, "python"):
+        if name := re.match(r"# (\w+\.py)\n", block):
+            (folder / name[1]).write_text(block)
+        else:
+            others.append(block)
+    return others
+
+
 def run_examples(page):
-    """Run a page's Python blocks, one after the other."""
-    exec("\n".join(blocks(page, "python")), {})
+    """Run a page's Python blocks, one after the other, in the working directory."""
+    exec("\n".join(save_files(page, Path.cwd())), {})

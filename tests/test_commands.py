@@ -31,6 +31,8 @@ def shown():
 def test_every_command_runs(tmp_path):
     for name in ("Snakefile", "workflow", "profiles"):
         (tmp_path / name).symlink_to(ROOT / name)
+    for example in ROOT.glob("workflow/examples/*.py"):
+        (tmp_path / example.name).symlink_to(example)
     for name in ("config.yaml", "mine.yaml"):
         (tmp_path / name).write_text(STUDY)
     lines = {line for line in shown() if re.match(r"(saddlesweep|snakemake)( |$)", line)}

@@ -3,7 +3,7 @@ import runpy
 
 import pytest
 
-from support import ROOT, blocks, plan_for, run_examples
+from support import ROOT, blocks, plan_for, run_examples, save_files
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # It needs the results of the default study, so test_install.py runs it.
@@ -26,11 +26,19 @@ def test_links_lead_somewhere():
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     run_examples(page)
 
 
 def test_whole_configs_are_valid(tmp_path):
     studies = [text for page in PAGES for text in blocks(page, "yaml") if "sweeps:" in text]
     assert studies
+    for page in PAGES:
+        save_files(page, tmp_path)
     for text in studies:
         assert plan_for(tmp_path, re.sub(r"(?m)^results:.*", "", text)).tiles
+
+
+def test_the_tutorials_model_is_the_example():
+    example = (ROOT / "workflow/examples/ridge.py").read_text().split("\n", 2)[2]
+    assert f"# ridge.py\n{example}" in blocks(ROOT / "docs/adding-a-model.md", "python")
