@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from saddlesweep import Model, Parameter, Simulation, Theory, deferred
+from saddlesweep.losses.signature import grid_parameters
 from saddlesweep.models.linear_gan import costs, limits, variables
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.options import (
@@ -119,11 +120,7 @@ def _training(loss: Loss, options: TrainOptions) -> dict[str, Any]:
 
 def _for_loss(settings: ModelSettings) -> dict[str, Any]:
     loss = settings.loss
-    limits.check_names(loss, PARAMETERS)
-    own = {
-        name: Parameter(-1e12, 1e12, default=default, meaning="parameter of the loss")
-        for name, default in loss.defaults.items()
-    }
+    own = grid_parameters(loss.defaults, PARAMETERS)
     simulations = {"exact": _exact(loss), "train": _train(loss)}
     return {"parameters": PARAMETERS | own, "theory": _theory(loss), "simulate": simulations}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from saddlesweep import InputError, Parameter
+from saddlesweep import InputError
 from saddlesweep.models.linear_gan.draws import sample_counts
 from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
 from saddlesweep.numerics.arrays import Array
@@ -13,11 +13,6 @@ from saddlesweep.numerics.arrays import Array
 _MAX_SAMPLES = 1e20
 _MAX_DATA = 2e9  # 16 GB in float64
 _EARLY_CHECKS = 27
-
-
-def check_names(loss: Loss, parameters: Mapping[str, Parameter]) -> None:
-    for name in loss.defaults.keys() & parameters.keys():
-        raise InputError(f"saddlesweep uses the name {name!r}: rename that parameter", "loss")
 
 
 def check_samples(axes: Mapping[str, Array]) -> None:

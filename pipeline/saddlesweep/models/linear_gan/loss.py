@@ -1,14 +1,11 @@
 """A pair of losses, φ for real samples and φ̃ for fakes. Importing this does not import JAX."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from saddlesweep.errors import InputError, under
-from saddlesweep.settings import describe, number
-
-Function = Callable[..., Any]
+from saddlesweep.errors import InputError
+from saddlesweep.losses.signature import Function, parameters
+from saddlesweep.settings import describe
 
 
 @dataclass(frozen=True)
@@ -61,23 +58,6 @@ class Loss:
             elif default not in (None, merged[name]):
                 raise InputError(f"phi and phi_fake give their parameter {name!r} two defaults")
         return merged
-
-
-def parameters(function: Function) -> dict[str, float | None]:
-    try:
-        score, *others = inspect.signature(function).parameters.values()
-    except ValueError:
-        raise InputError("a loss takes the score as its first argument: f(u, ...)") from None
-    defaults: dict[str, float | None] = {}
-    for each in others:
-        if isinstance(each.default, bool | str | None):
-            continue  # an option, as `approximate` is of jax.nn.gelu, and no axis
-        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            with under(each.name):
-                defaults[each.name] = None if each.default is each.empty else number(each.default)
-        elif score.kind != score.VAR_POSITIONAL:
-            raise InputError(f"name each parameter of the loss, in place of `{each}`")
-    return defaults
 
 
 def _half_square(u: Any) -> Any:

@@ -13,8 +13,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from saddlesweep.losses.flaws import NEAR_ZERO
 from saddlesweep.models.linear_gan.channel import Channel
-from saddlesweep.models.linear_gan.shape import NEAR_ZERO, loss_parameters
+from saddlesweep.models.linear_gan.shape import loss_parameters
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.devices import in_blocks
 
@@ -66,7 +67,7 @@ def averages(channel: Channel, shape: Table, variance: Array, kappa: Array, tol:
     params = loss_parameters(shape).values()
     # If φ̃ = φ the channels differ by a sign, and can share their compiled code.
     mirrored = channel.fake and channel.loss.phi_fake is None
-    kernel = partial(_averages, channel._replace(fake=channel.fake and not mirrored))
+    kernel = partial(_averages, Channel(channel.loss, fake=channel.fake and not mirrored))
     sign = np.full(sigma.size, -1.0 if mirrored else 1.0)
     columns = np.stack([passes, sigma, kappa, stretch, shape["reach"], sign, *params])
 
