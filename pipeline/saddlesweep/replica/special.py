@@ -63,6 +63,19 @@ def sech2(h: ArrayLike) -> Array:
     return jnp.exp(-2 * log_cosh(h))
 
 
+def log_half_gaussian(a: ArrayLike) -> Array:
+    """log ∫₀^∞ exp(ax − x²/2) dx = log(Φ(a)/φ(a)): the entropy of a weight that is not negative."""
+    a = jnp.asarray(a, float)
+    low, high = jnp.where(a < 0, a, 0), jnp.where(a < 0, 0, a)
+    above = high * high / 2 + _LOG_ROOT_TWO_PI + jnp.log1p(-H(high))
+    return jnp.where(a < 0, -jnp.log(_hazard(low)), above)
+
+
+def mean_positive(a: ArrayLike) -> Array:
+    """E (z + a)₊ = aΦ(a) + φ(a)."""
+    return a * Phi(a) + phi(a)
+
+
 def positive_square(a: ArrayLike) -> Array:
     """E (z + a)₊² = (1 + a²)Φ(a) + aφ(a).
 
