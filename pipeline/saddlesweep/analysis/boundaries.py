@@ -11,6 +11,8 @@ import xarray as xr
 from saddlesweep.analysis.lines import Reader, Span, finer, lines_along, survey
 from saddlesweep.analysis.narrowing import find_brackets, narrow, rows_within
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.analysis.transitions import Kind, LandmarkReader, has_kinds, sides, with_kinds
+from saddlesweep.datasets.flags import flag_attrs
 from saddlesweep.datasets.grids import require
 from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.errors import InputError
@@ -36,7 +38,8 @@ def phase_boundaries(
     Returns:
         Points along the dimension `point`, with all their parameters. Each lies on a line of the
         grid, and was sought `along` one parameter, from `phase_below` to `phase_above`. Points with
-        one `curve` number follow each other along one boundary.
+        one `curve` number follow each other along one boundary. For a `FreeEnergy` each has a
+        `kind` too: continuous, first_order, edge, spinodal, stability or jump.
 
     Example:
         >>> from saddlesweep import analysis, bilinear
@@ -69,14 +72,18 @@ def locate_boundaries(
 ) -> xr.Dataset:
     """As `phase_boundaries`, with the solver of the theory's grid."""
     along, dims = sought_along(theory, solver, plane), solver.request.dims
-    reader = Reader.of(theory)
+    by_kind = has_kinds(theory)
+    reader = (LandmarkReader if by_kind else Reader).of(theory)
     stored = reader.stored(solver, theory)
     brackets = join([_brackets(solver, reader, name, stored) for name in along])
     found = solver.in_chunks(partial(narrow, reader=reader), brackets, solves=_SOLVES_TO_NARROW)
-    found = _on_the_grid(solver, take(found, found["located"]))
+    if by_kind:
+        found = with_kinds(solver, reader, found, along, stored)
+    found = _on_the_grid(solver, found if by_kind else take(found, found["located"]))
 
     found = take(found, np.lexsort([found[name] for name in ("low", "axis", "place")]))
-    order, curve = _chain(found, solver.request.shape, [dims.index(name) for name in along])
+    linked = found | sides(found) if by_kind else found
+    order, curve = _chain(linked, solver.request.shape, [dims.index(name) for name in along])
     found = take(found, order)
     rows = solver.request.with_followers(rows_within(solver, found, found["middle"]))
     data = {
@@ -90,6 +97,12 @@ def locate_boundaries(
     for side in ("below", "above"):
         attrs = theory.phase.attrs | {"long_name": f"phase just {side} the point"}
         data[f"phase_{side}"] = ("point", found[side], attrs)
+    if by_kind:
+        data["kind"] = (
+            "point",
+            found["kind"],
+            {"long_name": "kind of boundary"} | flag_attrs(Kind),
+        )
     names = [parameter.name for parameter in solver.request.model.parameters]
     coords = {name: ("point", rows[name], theory[name].attrs) for name in names}
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})

@@ -1,6 +1,6 @@
 """A free energy as a theory: columns of parameters in, columns of results out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,15 +22,10 @@ def solve_columns(
     settings: Mapping[str, Any] | None = None,
 ) -> Table:
     """The points run along the last axis of every column."""
-    rows = {name: np.asarray(rows[name]) for name in parameters}
-    sides = surveyed_sides(parameters, energy.survey)
     parts, places = [], []
-    for box, indices in boxes(parameters, sides, rows):
-        program = Program(energy, box, settings or {})
-        values = np.array([rows[name][indices] for name in box.names], dtype=float)
-        values = values.reshape(len(box.names), indices.size).T
+    for program, values, indices in programs(energy, parameters, rows, settings or {}):
         for chunk in slices(indices.size, _POINTS_AT_ONCE):
-            parts.append(_columns(program, solve(program, values[chunk]), list(sides)))
+            parts.append(_columns(program, solve(program, values[chunk]), list(parameters)))
         places.append(indices)
     order = np.argsort(np.concatenate(places))
     return {
@@ -39,7 +34,17 @@ def solve_columns(
     }
 
 
-def _columns(program: Program, solution: Solution, continuous: list[str]) -> Table:
+def programs(
+    energy: FreeEnergy, parameters: Mapping[str, Any], rows: Table, settings: Mapping[str, Any]
+) -> Iterator[tuple[Program, Array, Array]]:
+    """The program of each box that holds rows, with their values in it and their indices."""
+    rows = {name: np.asarray(rows[name]) for name in parameters}
+    for box, indices in boxes(parameters, surveyed_sides(parameters, energy.survey), rows):
+        values = np.array([rows[name][indices] for name in box.names], dtype=float)
+        yield Program(energy, box, settings), values.reshape(-1, indices.size).T, indices
+
+
+def _columns(program: Program, solution: Solution, parameters: list[str]) -> Table:
     energy, (phase, roots) = program.energy, solution
     point, branch = roots["point"], roots["branch"]
     chosen = roots["verdict"] == Verdict.selected
@@ -70,7 +75,7 @@ def _columns(program: Program, solution: Solution, continuous: list[str]) -> Tab
         "phase": phase,
         **{name: selected(values) for name, values in quantities.items()},
         "residual": selected(roots["residual"]),
-        "slope": np.array([slopes.get(name, unknown) for name in continuous]).reshape(
+        "slope": np.array([slopes.get(name, unknown) for name in parameters]).reshape(
             -1, phase.size
         ),
         "roots": np.bincount(point, minlength=phase.size),

@@ -100,7 +100,7 @@ class Equations:
         """What is stored of a root."""
         x, _ = self._place(u, values, branch)
         f, (gradient, slope) = jax.value_and_grad(self._f, (0, 1))(x, values)
-        named = self._order(x), self._parameters(values)
+        named = self.named(x, values)
         return {
             "x": x,
             "f": f,
@@ -118,7 +118,7 @@ class Equations:
     def everything(self, u: Array, values: Array, branch: Array) -> Any:
         """All that the user's functions compute, without derivatives."""
         x, _ = self._place(u, values, branch)
-        named = self._order(x), self._parameters(values)
+        named = self.named(x, values)
         limits = [self._given(name, values) for name in self.energy.limits]
         # JAX would sort the keys of a plain dict.
         observed, conditions = (
@@ -127,21 +127,28 @@ class Equations:
         )
         return self._f(x, values), observed, conditions, limits
 
-    def observed(self, x: Named, p: Named) -> dict[str, Array]:
-        """The user's observables, then `stable`."""
-        energy, found = self.energy, {}
-        if energy.observe is not None:
-            if callable(energy.observe):
-                given = energy.observe(x, p)
-            else:
-                given = {name: function(x, p) for name, function in energy.observe.items()}
+    def named(self, x: Array, values: Array) -> tuple[Named, Named]:
+        """The arguments of the user's functions."""
+        order = dict(zip(self.energy.order, x, strict=True))
+        return Named("order parameter", order), self._parameters(values)
+
+    def observables(self, x: Named, p: Named) -> dict[str, Array]:
+        observe = self.energy.observe or {}
+        if callable(observe):
+            given = observe(x, p)
+        else:
+            given = {name: function(x, p) for name, function in observe.items()}
+        with under("observe"):
             if not isinstance(given, Mapping):
-                raise InputError('it must return a dict, as in {"energy": …}', "observe")
-            taken = (*RESERVED, *energy.order, *self.box.names, *dict(self.box.fixed))
-            with under("observe"):
-                found = {check_name(key, taken): _number(given[key], key) for key in given}
-        if energy.stable is not None:
-            found["stable"] = _margin(energy.stable(x, p), "stable")
+                raise InputError('it must return a dict, as in {"energy": …}')
+            taken = (*RESERVED, *self.energy.order)
+            return {check_name(name, taken): _number(given[name], name) for name in given}
+
+    def observed(self, x: Named, p: Named) -> dict[str, Array]:
+        """The observables, then `stable`."""
+        found = self.observables(x, p)
+        if self.energy.stable is not None:
+            found["stable"] = _margin(self.energy.stable(x, p), "stable")
         return found
 
     def conditions(self, x: Named, p: Named) -> dict[str, Array]:
@@ -154,10 +161,7 @@ class Equations:
         return {name: _margin(given[name], "admissible") for name in given}
 
     def _f(self, x: Array, values: Array) -> Array:
-        return _number(self.energy.f(self._order(x), self._parameters(values)), "f")
-
-    def _order(self, x: Array) -> Named:
-        return Named("order parameter", dict(zip(self.energy.order, x, strict=True)))
+        return _number(self.energy.f(*self.named(x, values)), "f")
 
     def _parameters(self, values: Array) -> Named:
         varying = dict(zip(self.box.names, values, strict=True))
@@ -200,7 +204,7 @@ class Equations:
     def _limit(self, name: str, values: Array) -> dict[str, Array]:
         given = self._given(name, values)
         x = _vector(given.get(key, jnp.nan) for key in self.energy.order)
-        observed = self.observed(self._order(x), self._parameters(values))
+        observed = self.observed(*self.named(x, values))
         return {
             "x": x,
             "f": given["f"],

@@ -1,11 +1,15 @@
 """A theory that is given by its free energy."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from saddlesweep.errors import InputError, under
 from saddlesweep.replica import declaration
 from saddlesweep.replica.declaration import Value
+
+if TYPE_CHECKING:
+    from saddlesweep.model.method import Theory
+    from saddlesweep.model.parameter import Parameter
 
 Function = Callable[[Any, Any], Any]
 
@@ -94,6 +98,12 @@ class FreeEnergy:
         if not isinstance(max_roots, int) or not 1 <= max_roots <= 100:
             raise InputError("expected a whole number from 1 to 100", "max_roots")
         self.otherwise, self.max_roots, self.cost = otherwise, max_roots, cost
+
+    def as_theory(self, parameters: Mapping[str, "Parameter"]) -> "Theory":
+        """What a `Model` with these parameters makes of it."""
+        from saddlesweep.replica.theory import as_theory
+
+        return as_theory(self, parameters)
 
     @property
     def unique(self) -> bool:

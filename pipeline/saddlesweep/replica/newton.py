@@ -44,7 +44,7 @@ def newton(
 ) -> Outcome:
     """Iterate from the rows of `u` until the relative step is below `tolerance`.
 
-    A run that is not `patient` gives up once a step is long or fails to shrink, and so stays with
+    A run that is not `patient` gives up once a step is long or grows, and so stays with
     the root that it starts near. `avoid` has roots for each run to be kept from, padded with NaN.
     """
     count, width = u.shape
@@ -64,7 +64,8 @@ def newton(
         valid = np.isfinite(size) & found["defined"] & ~found["broken"]
         broken[active] |= found["broken"] & (np.abs(here).max(axis=1) <= MODERATE)
 
-        shrinking = size < 0.7 * last_size[active]
+        # Towards a root next to a pin, the steps in u shrink very slowly at first.
+        shrinking, steady = size < 0.7 * last_size[active], size < 1.01 * last_size[active]
         stalled = ~shrinking & (size < np.where(found["at_rounding"], _BLURRED, _STALLED))
         still = valid & ((size < tolerance[active]) | stalled)
         fits = found["misfit"] < np.maximum(_MISFIT, tolerance[active])
@@ -88,7 +89,7 @@ def newton(
         ahead = np.where(found["saturated"], ahead.clip(-_SATURATED, _SATURATED), ahead)
         u[active] = ahead
 
-        going = (valid | retreat) if patient else valid & shrinking & (size < _CAP)
+        going = (valid | retreat) if patient else valid & steady & (size < _CAP)
         going &= ~still & ~found["merged"] & (np.abs(ahead).max(axis=1) < _FARTHEST)
         active = active[going]
     return Outcome(u, converged, broken, noise, x, scale, hessian)

@@ -5,8 +5,9 @@ import math
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from saddlesweep.settings import unknown
 
 # The most rows and nodes that are evaluated side by side.
 _BLOCK_ROWS, _BLOCK_NODES = 16, 2**12
-_BLOCKS_IN_CALL = 64
+_BLOCKS_IN_CALL = 32
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 _MOST_NODES = 2**20
@@ -65,7 +66,7 @@ class Program:
     def memory(self) -> Memory:
         if self._memory is None:
             energy = self.energy
-            with computing_on(find_device("cpu")):
+            with _on_cpu():
                 lowered = self._traced.lower()
             names = (list(energy.order), self.observed, self.conditions, energy.phases)
             rules = (energy.levels, energy.branches, energy.max_roots, self.box)
@@ -102,7 +103,9 @@ class Program:
             flat = _in_lanes(
                 function, np.ascontiguousarray(np.column_stack([u, values, branch])), block
             )
-        columns = np.split(flat, np.cumsum(sizes)[:-1], axis=1)
+        columns = (
+            flat[:, end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)
+        )
         return {
             key: column.reshape(count, *each.shape).astype(each.dtype, copy=False)
             for (key, each), column in zip(layout.items(), columns, strict=True)
@@ -129,20 +132,20 @@ class Program:
                 0, used, lambda i, out: out.at[i].set(one_block(rows[i])), empty
             )
 
-        with _tracing(Resolution(level, skip_gaps=name == "newton")):
+        with _on_cpu(), _tracing(Resolution(level, skip_gaps=name == "newton")):
             lowered = jax.jit(blocks).lower(self._rows(_BLOCKS_IN_CALL, block), np.int64(0))
         with kept_on_disk():
             return lowered.compile(_COMPILER_OPTIONS), block, layout
 
     def _trace_everything(self, level: int) -> Any:
-        with _tracing(Resolution(level)):
+        with _on_cpu(), _tracing(Resolution(level)):
             return jax.jit(lambda row: self.equations.everything(*self._unpack(row))).trace(
                 self._rows()
             )
 
     def _depth(self, lowered: Any) -> int:
         """Twice the nodes make 2^depth times the work."""
-        with computing_on(find_device("cpu")):
+        with _on_cpu():
             finer = self._trace_everything(1).lower()
         if finer.as_text() == lowered.as_text():
             return 0
@@ -157,11 +160,25 @@ class Program:
 
     def _rows(self, *count: int) -> jax.ShapeDtypeStruct:
         width = len(self.energy.order) + len(self.box.sides) + 1
-        return jax.ShapeDtypeStruct((*count, width), np.float64)
+        cpu = jax.sharding.SingleDeviceSharding(find_device("cpu"))
+        return jax.ShapeDtypeStruct((*count, width), np.float64, sharding=cpu)
 
     def _unpack(self, row: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         count = len(self.energy.order)
         return row[:count], row[count:-1], row[-1].astype(int)
+
+
+def observable_names(energy: FreeEnergy, box: Box) -> list[str]:
+    """Trace `observe` alone. It needs no device."""
+    equations = Equations(energy, box, {})
+    names: list[str] = []
+
+    def trace(x: jax.Array, values: jax.Array) -> None:
+        names.extend(equations.observables(*equations.named(x, values)))
+
+    with _tracing(Resolution(0)):
+        jax.eval_shape(trace, np.zeros(len(energy.order)), np.zeros(len(box.sides)))
+    return names
 
 
 def _in_lanes(function: Callable[..., Any], rows: Array, lanes: int) -> Array:
@@ -189,11 +206,15 @@ def _in_lanes(function: Callable[..., Any], rows: Array, lanes: int) -> Array:
     return np.concatenate(parts).reshape(source.size, -1).take(place, axis=0)
 
 
+def _on_cpu() -> AbstractContextManager[None]:
+    return computing_on(find_device("cpu"))
+
+
 @contextmanager
 def _tracing(chosen: Resolution) -> Iterator[None]:
     """Run the user's functions, and give their errors a place and a cure."""
     try:
-        with computing_on(find_device("cpu")), resolution(chosen):
+        with jax.enable_x64(True), resolution(chosen):
             yield
     except InputError as error:
         raise InputError(f"{_place(error)}{error.cause}", *error.keys) from None

@@ -18,8 +18,8 @@ def refined_roots(program: Program, values: Array, roots: Array) -> Table:
         name: column.copy()
         for name, column in program.measure(roots["u"], values, roots["branch"], 0).items()
     }
-    width = len(program.energy.order)
-    table["hessian"] = np.full((roots.size, width, width), np.nan)
+    table["hessian"] = program.newton(roots["u"], values, roots["branch"], 0)["hessian"].copy()
+    table["hessian_error"] = np.zeros_like(table["hessian"])
     table["settled"] = np.zeros(roots.size, dtype=bool)
     rows = np.arange(roots.size)
     # Without averages there is one resolution, and a second pass at it only polishes the root.
@@ -37,7 +37,8 @@ def refined_roots(program: Program, values: Array, roots: Array) -> Table:
         slack = TOLERANCE + 10 * (found.noise + roots["noise"][good])
         moved = (np.abs(new["x"] - old["x"]) / found.scale).max(axis=1)
         settled = ((moved < slack) & _agree(old, new, slack)) | (level == 0)
-        put(table, good, new | {"hessian": found.hessian, "settled": settled})
+        new |= {"hessian": found.hessian, "hessian_error": np.abs(found.hessian - old["hessian"])}
+        put(table, good, new | {"settled": settled})
         roots["u"][good], roots["noise"][good] = found.u, found.noise
         rows = rows[~table["settled"][rows]]
     roots["x"] = table["x"]
@@ -66,6 +67,7 @@ def refined_limits(program: Program, values: Array) -> Table:
         "residual": np.zeros(point.size),
         "conditions": np.ones((point.size, len(program.conditions))),
         "hessian": np.zeros((point.size, width, width)),
+        "hessian_error": np.zeros((point.size, width, width)),
         "settled": settled[point, limit],
         "point": point,
         "branch": len(program.energy.branches) + limit,

@@ -15,7 +15,7 @@ from saddlesweep.replica.program import Program
 
 _ANCHORS, _ANCHOR_STARTS, _ANCHOR_NEIGHBOURS, _ROUNDS = 64, 8, 4, 6
 _NEIGHBOURS, _STARTS = 3, 2
-_START_RANGE, _START_STEPS, _CORRECTOR_STEPS = 3.0, 30, 8
+_START_RANGE, _START_STEPS, _CORRECTOR_STEPS = 3.0, 30, 30
 # Relative steps that end Newton's method: at a point, and on the way to one.
 _TOLERANCE, _PATH_TOLERANCE = 1e-6, 2e-2
 # A root has ended when the stride falls below this share of the way that is left, or of all of it.
@@ -74,7 +74,7 @@ class Search:
         u, velocity = roots["u"].copy(), np.zeros_like(roots["u"])
         covered, stride = np.zeros(points.size), np.ones(points.size)
         active = np.arange(points.size)
-        arrivals = []
+        advanced, arrivals = np.zeros(points.size, dtype=bool), []
         for _ in range(_MOST_STRIDES):
             if not active.size:
                 break
@@ -97,7 +97,10 @@ class Search:
             velocity[moved] = (found.u[good] - u[moved]) / length[good, None]
             u[moved] = found.u[good]
             covered[moved] += length[good]
-            stride[active] = length * np.where(good, 2, 0.35)
+            # If only the last stride fails, the root probably ends close to the point.
+            nearly = last & advanced[active]
+            stride[active] = length * np.select([good, nearly], [2, 0.9], 0.35)
+            advanced[active] = good
             ended = ~good & (stride[active] < np.maximum(_SHORTEST_OF_REST * rest, _SHORTEST))
             finished = (good & last) | ended
             arrivals.append((active[finished], *(column[finished] for column in found)))
@@ -106,14 +109,14 @@ class Search:
             runs, *columns = (np.concatenate(each) for each in zip(*arrivals, strict=True))
             self._add(points[runs], branch[runs], Outcome(*columns))
 
-    def follow_nearest(self, points: Array, survey: Survey, ranks: slice) -> None:
-        """Follow each branch from the anchors that have it, and have these `ranks` by distance."""
+    def follow_nearest(self, points: Array, survey: Survey, count: int) -> None:
+        """Follow each branch from the `count` nearest of the anchors that have it."""
         distance = _distances(self.program, self.values[points], survey.values)
         pairs = []
         for branch in np.flatnonzero(self._free.any(axis=1)):
             own = np.flatnonzero(survey.roots["branch"] == branch)
             anchors, anchor_of = np.unique(survey.roots["point"][own], return_inverse=True)
-            nearest = np.argsort(distance[:, anchors], axis=1, kind="stable")[:, ranks]
+            nearest = np.argsort(distance[:, anchors], axis=1, kind="stable")[:, :count]
             point, _, root = np.nonzero(nearest[:, :, None] == anchor_of)
             pairs.append((points[point], own[root]))
         if pairs:
@@ -160,16 +163,8 @@ def survey(program: Program) -> Search:
     return search
 
 
-def search_quickly(program: Program, values: Array, anchors: Survey) -> Search:
-    """Follow the nearest anchor only, which is enough where it leads to a unique root."""
-    search = Search(program, values)
-    search.try_pinned()
-    search.follow_nearest(np.arange(len(values)), anchors, slice(0, 1))
-    return search
-
-
-def search_further(search: Search, points: Array, anchors: Survey) -> None:
-    search.follow_nearest(points, anchors, slice(1, _NEIGHBOURS))
+def search_fully(search: Search, points: Array, anchors: Survey) -> None:
+    search.follow_nearest(points, anchors, _NEIGHBOURS)
     seeds = np.tile(np.arange(_STARTS), points.size)
     search.try_starts(points.repeat(_STARTS), seeds, deflate=True)
 

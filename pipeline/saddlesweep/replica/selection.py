@@ -7,8 +7,9 @@ import numpy as np
 from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.replica.free_energy import FreeEnergy
 
-# An eigenvalue below this, relative to f and the Hessian, is zero: the point is on a transition.
-_FLAT = 1e-7
+# An eigenvalue within this many times its error is zero: the point is on a transition. The bounds
+# on that are relative to f and the Hessian.
+_ERRORS, _ALWAYS_FLAT, _NEVER_FLAT = 100, 1e-13, 1e-7
 # Differences in f, as shares of 1 + |f|: rounding, and the most that an unresolved root may err.
 _TIE, _DOUBT = 1e-13, 1e-3
 
@@ -66,20 +67,25 @@ def wrong_level(energy: FreeEnergy, roots: Table) -> Array:
     """
     known = np.isfinite(roots["hessian"]).all(axis=(1, 2)) & np.isfinite(roots["x"]).all(axis=1)
     scale = np.maximum(np.abs(roots["x"][known]), 1)
-    hessian = roots["hessian"][known] * scale[:, :, None] * scale[:, None, :]
+    hessian, error = (
+        roots[name][known] * scale[:, :, None] * scale[:, None, :]
+        for name in ("hessian", "hessian_error")
+    )
     size = np.fmax(np.abs(hessian).max(axis=(1, 2), initial=0), np.abs(roots["f"][known]))
-    flat = _FLAT * np.minimum(size, 1)[:, None]
+    least, most = _ALWAYS_FLAT * size[:, None], _NEVER_FLAT * np.minimum(size, 1)[:, None]
     names = list(energy.order)
     failed = np.full(known.sum(), -1)
     for index, level in reversed(list(enumerate(energy.levels))):
         own = [names.index(name) for name in level]
         curvatures, directions = np.linalg.eigh(hessian[:, own][:, :, own])
+        blur = (np.abs(directions) * (error[:, own][:, :, own] @ np.abs(directions))).sum(axis=1)
+        flat = np.clip(_ERRORS * blur, least, most)
         maxima = list(level.values()).count("max")
         fits = (curvatures < -flat).sum(axis=1) <= maxima
         fits &= (curvatures > flat).sum(axis=1) <= len(own) - maxima
         failed[~fits & (failed < 0)] = index
         coupling = hessian[:, :, own] @ directions
-        inverse = 1 / np.where(np.abs(curvatures) > flat, curvatures, np.inf)
+        inverse = 1 / np.where(np.abs(curvatures) > np.minimum(least, most), curvatures, np.inf)
         hessian = hessian - (coupling * inverse[:, None, :]) @ coupling.mT
     levels = np.full(known.size, -1)
     levels[known] = failed

@@ -9,7 +9,7 @@ from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.replica.declaration import UNKNOWN_PHASES
 from saddlesweep.replica.program import Program
 from saddlesweep.replica.refinement import refined_limits, refined_roots
-from saddlesweep.replica.search import Search, Survey, search_further, search_quickly, survey
+from saddlesweep.replica.search import Search, Survey, search_fully, survey
 from saddlesweep.replica.selection import Verdict, judged
 
 # The share of the anchors at which averages may fail before the model is refused.
@@ -25,17 +25,19 @@ class Solution(NamedTuple):
 
 def solve(program: Program, values: Array) -> Solution:
     """`values` has a row for each point, and a column for each side of the program's box."""
-    anchors = _anchors(program)
-    search = search_quickly(program, values, anchors)
-    if not program.energy.unique:
-        search_further(search, np.arange(len(values)), anchors)
-    solution = _conclude(search)
+    anchors, search = _anchors(program), Search(program, values)
+    search.try_pinned()
+    points = np.arange(len(values))
     if program.energy.unique:
-        found = solution.roots["point"][solution.roots["verdict"] == Verdict.selected]
-        if found.size < len(values):
-            search_further(search, np.setdiff1d(np.arange(len(values)), found), anchors)
-            solution = _conclude(search)
-    return solution
+        # The nearest anchor is enough wherever it leads to the one solution.
+        search.follow_nearest(points, anchors, 1)
+        solution = _conclude(search)
+        solved = solution.roots["point"][solution.roots["verdict"] == Verdict.selected]
+        if solved.size == points.size:
+            return solution
+        points = np.setdiff1d(points, solved)
+    search_fully(search, points, anchors)
+    return _conclude(search)
 
 
 def _anchors(program: Program) -> Survey:

@@ -88,7 +88,9 @@ def phase_regions(
         along = points.along.values
         columns = *scaled(*boundary_points(points, plane)), along == plane[1]
         table = np.column_stack([*columns, points.phase_below.values, points.phase_above.values])
-        facts = facts._replace(crossings=table[np.isin(along, plane)])
+        facts = facts._replace(
+            crossings=table[np.isin(along, plane) & (table[:, 3] != table[:, 4])]
+        )
 
     if all(sought):
         regions = _filled(phase.values, axes, facts)
