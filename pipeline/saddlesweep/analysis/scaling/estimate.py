@@ -1,0 +1,160 @@
+"""From many fits of a collapse to one answer, with errors that cover the choices made."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from saddlesweep.analysis.scaling.curves import Curves, Scaling
+from saddlesweep.analysis.scaling.fit import MIN_POINTS, MIN_SIZES, Fit, fit
+from saddlesweep.analysis.scaling.guess import guesses
+from saddlesweep.numerics.arrays import Array
+
+_GUESSES, _RESAMPLES = 3, 24
+_NARROWING, _MAX_WINDOWS = 0.6, 12  # each window is this share of the one before
+# A collapse is refused if the curves miss it by more than this many errors, beyond their noise.
+_MAX_MISFIT = 0.5
+# 1/ν must exceed this many of its errors: at 0 the curves do not sharpen, and have no transition.
+_SHARPENING = 3
+# And the transition must grow this much narrower over the sizes, or a smooth drift would pass.
+_LEAST_SHARPENING = 2
+
+
+class Outcome(IntEnum):
+    collapses = 1
+    undecided = 2  # the data allow a collapse, but do not pin it down
+    no_collapse = 3  # no critical point within the axis makes the curves meet
+    no_size_effect = 4
+    too_few_data = 5
+
+
+class Estimate(NamedTuple):
+    """`values` and both errors are those of the critical point, β, ν and β/ν."""
+
+    outcome: Outcome
+    best: Fit | None = None
+    values: Array = np.full(4, np.nan)
+    error: Array = np.full(4, np.nan)
+    statistical_error: Array = np.full(4, np.nan)
+
+
+def estimate(curves: Curves, fixed: Scaling, omega: float | None) -> Estimate:
+    """`omega` is the exponent of the leading correction, by default 1/ν."""
+    if np.unique(curves.d).size < MIN_SIZES or curves.t.size < MIN_POINTS:
+        return Estimate(Outcome.too_few_data)
+    starts = guesses(curves, fixed, _GUESSES) if np.isnan(fixed).any() else [fixed]
+    if not starts:
+        return Estimate(Outcome.no_size_effect)
+    fitter, outcomes = _Fitter(curves, np.isnan(fixed), omega), []
+    for start in starts:
+        found = fitter.estimate_from(start)
+        if found.outcome == Outcome.collapses:
+            return found
+        outcomes.append(found.outcome)
+    return Estimate(outcomes[0])
+
+
+class _Fitter(NamedTuple):
+    curves: Curves
+    free: Array
+    omega: float | None
+
+    def estimate_from(self, start: Scaling) -> Estimate:
+        fits = []
+        for each in self._narrowing_fits(start):
+            fits.append(each)
+            if each.excess == 0:
+                break
+        if not fits:
+            return Estimate(Outcome.undecided)
+        best = min(fits, key=lambda each: each.excess)
+        if best.excess > _MAX_MISFIT**2:
+            return Estimate(Outcome.no_collapse)
+
+        values, slopes = _reported(best.scaling)
+        trials = len(best.shifts)
+        # With few trials the estimate's scatter is Student's, which is wider than its error.
+        statistical = np.linalg.norm(best.shifts @ slopes, axis=0)
+        statistical = np.maximum(statistical, self._resampled_error(best, slopes))
+        statistical *= np.sqrt((trials - 1) / (trials - 3)) if trials > 3 else 1
+        systematic = np.linalg.norm(best.doubts @ slopes, axis=0)
+        for other in filter(None, self._alternatives(best)):
+            if other.excess > 2 * best.excess + 0.01:
+                continue
+            change = np.subtract(other.scaling, best.scaling) @ slopes
+            noise = np.linalg.norm((other.shifts - best.shifts) @ slopes, axis=0)
+            systematic = np.maximum(systematic, np.sqrt(np.maximum(change**2 - noise**2, 0)))
+        error = np.hypot(statistical, systematic)
+
+        critical, _, nu, _ = values
+        t = self.curves.t[best.used]
+        is_inside = (
+            not self.free[0] or t.min() < critical - error[0] < critical + error[0] < t.max()
+        )
+        d = self.curves.d[best.used]
+        sharpens = np.log(d.max() / d.min()) > nu * np.log(_LEAST_SHARPENING) or not self.free[2]
+        if not (is_inside and sharpens and nu > _SHARPENING * error[2]):
+            return Estimate(Outcome.undecided)
+        # The fit is linear in 1/ν, so ν itself is less sure upwards. Its error is of that side.
+        widening = np.array([1, 1, nu / (nu - error[2]), 1])
+        error, statistical = error * widening, statistical * widening
+        return Estimate(Outcome.collapses, best, values, error, statistical)
+
+    def _resampled_error(self, best: Fit, slopes: Array) -> Array:
+        """The scatter of fits to resampled trials, which also sees a rough landscape of misfit."""
+        shifts = self.curves.shifts[:, best.used]
+        if not shifts.any():
+            return np.zeros(4)
+        trials = len(shifts)
+        picks = np.random.default_rng(0).multinomial(trials, [1 / trials] * trials, _RESAMPLES) - 1
+        changes = np.nan_to_num(best.refit(picks @ shifts) - best.scaling, posinf=1e30) @ slopes
+        # The linear fit's scatter is known exactly, so its ratio removes most of the resamples' luck.
+        linear = best.shifts @ slopes
+        luck = np.sum((picks @ linear) ** 2, axis=0) / _RESAMPLES
+        exact = np.sum(linear**2, axis=0)
+        luck = np.divide(luck, exact, out=np.ones(4), where=exact > 0)
+        return np.sqrt(np.mean(changes**2, axis=0) / luck)
+
+    def _narrowing_fits(self, start: Scaling) -> Iterator[Fit]:
+        """Fits in ever narrower windows. The second pass takes its window from the first."""
+        scaling = start
+        for step in range(_MAX_WINDOWS):
+            found = self._fit(self._window(scaling, _NARROWING**step), scaling)
+            if found and self._is_sensible(found.scaling):
+                found = self._fit(self._window(found.scaling, _NARROWING**step), found.scaling)
+            if found and self._is_sensible(found.scaling):
+                yield found
+                # A fit that misses by far says less about the answer than the guess does.
+                scaling = found.scaling if found.excess < 1 else start
+
+    def _alternatives(self, best: Fit) -> Iterator[Fit | None]:
+        """A narrower window, a slower correction, a finer spline, and the smallest size left out."""
+        curves, scaling = self.curves, best.scaling
+        x = np.abs(scaling.x(curves.t, curves.d))
+        yield self._fit(x <= _NARROWING * x[best.used].max(), scaling)
+        yield self._fit(best.used, scaling, slower=2)
+        yield self._fit(best.used, scaling, detail=1.4)
+        yield self._fit(best.used & (curves.d > curves.d[best.used].min()), scaling)
+
+    def _fit(self, used: Array, start: Scaling, slower: float = 1, detail: float = 1) -> Fit | None:
+        omega = start.inverse_nu if self.omega is None else self.omega
+        return fit(self.curves, used, start, self.free, omega / slower, detail)
+
+    def _window(self, scaling: Scaling, share: float) -> Array:
+        """The points within a `share` of the largest |x| that enough sizes reach."""
+        x, d = np.abs(scaling.x(self.curves.t, self.curves.d)), self.curves.d
+        reaches = sorted(x[d == size].max() for size in np.unique(d))
+        return x <= share * reaches[-MIN_SIZES]
+
+    def _is_sensible(self, scaling: Scaling) -> bool:
+        t = self.curves.t
+        is_near = abs(scaling.critical - np.median(t)) < 2 * np.ptp(t) or not self.free[0]
+        return is_near and 0 < scaling.inverse_nu < 10
+
+
+def _reported(scaling: Scaling) -> tuple[Array, Array]:
+    """The critical point, β, ν and β/ν; and their slopes in the scaling's numbers (the rows)."""
+    critical, beta, inverse_nu = scaling
+    slopes = [[1, 0, 0, 0], [0, 1, 0, inverse_nu], [0, 0, -(inverse_nu**-2), beta]]
+    return np.array([critical, beta, 1 / inverse_nu, beta * inverse_nu]), np.array(slopes)
