@@ -16,6 +16,8 @@ from saddlesweep import analysis, linear_gan, plots
 
 # Loops over points are timed on this many, and scaled.
 SAMPLE = 20
+RESAMPLES = 100  # of the baseline's bootstrap
+RIDGES = {"log": [0.01, 1e4]}
 
 
 def edge(alpha: float, r: float, eta: float) -> float:
@@ -38,6 +40,53 @@ def ratio_loop(eta: float) -> None:
         optimize.minimize_scalar(error, bounds=(0.05, 2.5), args=(alpha,), options={"xatol": 1e-8})
 
 
+def optimum_scan(grid: dict) -> xr.DataArray:
+    """A local minimiser sees only NaN and a plateau here, so the usual way is a fine scan."""
+    return linear_gan.theory(**grid, lam=RIDGES | {"num": 20_000}).eps.min("lam")
+
+
+def collapse_loop(exact: xr.Dataset, seed: int, resamples: int) -> None:
+    """A plain collapse with no corrections: Nelder–Mead from the right answer, bootstrapped."""
+    values, lam, d = (
+        exact.overlap.transpose("d", "lam", "trial").values,
+        exact.lam.values,
+        exact.d.values,
+    )
+    rng = np.random.default_rng(seed)
+
+    def quality(numbers: np.ndarray, mean: np.ndarray, sem: np.ndarray) -> float:
+        critical, decay, sharpening = numbers
+        x, gain = (lam - critical) * d[:, None] ** sharpening, d[:, None] ** decay
+        y, error = mean * gain, sem * gain
+        misses = [
+            (y[i] - np.interp(x[i], x[i - 1], y[i - 1], np.nan, np.nan)) / error[i]
+            for i in range(1, d.size)
+        ]
+        return float(np.nanmean(np.square(misses)))
+
+    for _ in range(resamples):
+        picked = values[..., rng.integers(values.shape[-1], size=values.shape[-1])]
+        sem = picked.std(axis=-1).mean(axis=-1, keepdims=True) / np.sqrt(values.shape[-1])
+        start = [18.40625, 0.25, 0.5]
+        optimize.minimize(quality, start, (picked.mean(axis=-1), sem), method="Nelder-Mead")
+
+
+def searches(seed: int, eta: float) -> Iterator[Row]:
+    grid = {"alpha": {"log": [1, 1000], "num": 50}, "r": 0.5, "eta": eta}
+    theory = linear_gan.theory(**grid, lam=RIDGES | {"num": 60})
+    ours, best = on_one_core(partial(analysis.optimum, theory, "eps", "lam"), 3)
+    theirs, scanned = on_one_core(partial(optimum_scan, grid))
+    gain = f"the scan's eps is up to {(scanned / best.eps - 1).max().item():.1%} higher"
+    yield Row("`optimum` along λ, 50 lines", ours, theirs, accuracy=gain)
+
+    lam, sizes = {"linear": [17.4, 19.2], "num": 91}, [10**3, 10**4, 10**5, 10**6]
+    exact = linear_gan.exact(alpha=30, r=1.5, lam=lam, d=sizes, trials=400, seed=seed)
+    ours, found = on_one_core(partial(analysis.finite_size_scaling, exact, "overlap", "lam"), 3)
+    theirs = on_one_core(partial(collapse_loop, exact, seed, SAMPLE))[0] * RESAMPLES / SAMPLE
+    critical = f"λc = {found.lam_c.item():.4f} ± {found.lam_c_error.item():.4f}; exactly 18.40625"
+    yield Row("finite-size scaling, 364 points of 400 trials", ours, theirs, accuracy=critical)
+
+
 def fit_loop(exact: xr.Dataset) -> None:
     means, errors = (
         exact[name].values.reshape(-1, exact.d.size) for name in ("eps_mean", "eps_sem")
@@ -58,6 +107,7 @@ def run(seed: int) -> Iterator[Row]:
     eta = np.random.default_rng(seed).uniform(0.7, 1)
     a_boundary_point = on_one_core(partial(boundary_loop, eta))[0] / SAMPLE
     a_ratio = on_one_core(partial(ratio_loop, eta))[0] / SAMPLE
+    yield from searches(seed, eta)
     for side in (50, 500):
         grid = {"alpha": {"log": [1, 1000], "num": side}, "r": {"linear": [0.05, 2.5], "num": side}}
         theory, size = linear_gan.theory(**grid, eta=eta), f"{side**2:,} points"

@@ -87,7 +87,7 @@ def test_the_stored_grid_is_not_solved_again(monkeypatch):
     theory = linear_gan.theory(alpha=3, r=0.5, lam={"linear": [5, 10], "num": 2000})
     solved, solve = [], Solver.solve
     monkeypatch.setattr(
-        Solver, "solve", lambda s, rows: solved.extend(rows["lam"]) or solve(s, rows)
+        Solver, "solve", lambda s, rows, *rest: solved.extend(rows["lam"]) or solve(s, rows, *rest)
     )
     assert analysis.optimum(theory, "eps", along="lam").eps < 0.566
     assert len(solved) < 100
@@ -95,10 +95,10 @@ def test_the_stored_grid_is_not_solved_again(monkeypatch):
 
 def test_points_that_were_not_computed_put_the_optimum_in_doubt():
     theory = linear_gan.theory(alpha=[30, 100], r={"linear": [1.2, 2], "num": 9})
-    theory.phase[0, 4], theory.eps[0, 4] = 0, 0
+    theory.phase[0, 4], theory.eps[0, 4] = 0, np.nan
     best = analysis.optimum(theory, "eps", along="r")
     assert best.in_doubt.values.tolist() == [True, False]
-    assert (best.eps > 0).all()
+    assert best.eps.notnull().all()
 
 
 @pytest.mark.parametrize(

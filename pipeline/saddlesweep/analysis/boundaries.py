@@ -17,6 +17,7 @@ from saddlesweep.datasets.grids import require
 from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table, join, take
+from saddlesweep.settings import unknown
 
 # A shorter axis is filled up to about this many values, lest a phase hide between two of its own.
 _LEAST_VALUES, _LEAST_VALUES_IF_SLOW = 48, 12
@@ -42,11 +43,11 @@ def phase_boundaries(
         `kind` too: continuous, first_order, edge, spinodal, stability or jump.
 
     Example:
-        >>> from saddlesweep import analysis, bilinear
-        >>> game = {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "beta_min": 2}
-        >>> found = analysis.phase_boundaries(bilinear.theory(**game, beta_max=[0.1, 20]))
-        >>> analysis.flag_names(found.phase_above).values, found.beta_max.values.round(4)
-        (array(['kink'], dtype=object), array([0.801]))
+        >>> from saddlesweep import Model, analysis
+        >>> theory = lambda p: {"phase": np.where(p.T**2 < 2, "ordered", "free")}
+        >>> model = Model(parameters={"T": (0, 9)}, phases=("ordered", "free"), theory=theory)
+        >>> analysis.phase_boundaries(model.theory(T=[0, 9]), model=model)["T"].values.round(8)
+        array([1.41421356])
     """
     require(theory, "phase_boundaries", "phase", swept=plane or ())
     solver = Solver.of(theory, model, **settings)
@@ -62,9 +63,9 @@ def sought_along(
     model = solver.request.model
     names = [parameter.name for parameter in model.parameters]
     swept = [name for name in names if theory.sizes.get(name, 0) > 1]
-    if not plane and len(swept) > 1:
-        plane = choose_plane(theory, model.plane or tuple(sorted(names)[:2]))
-    return [name for name in plane or () if name in swept] or swept[:2]
+    for name in {*(plane or ())} - {*names}:
+        raise InputError(unknown("parameter", name, names), "plane")
+    return [n for n in plane or choose_plane(theory, model.plane) if n in swept] or swept[:2]
 
 
 def locate_boundaries(
@@ -103,7 +104,7 @@ def locate_boundaries(
             found["kind"],
             {"long_name": "kind of boundary"} | flag_attrs(Kind),
         )
-    names = [parameter.name for parameter in solver.request.model.parameters]
+    names = [*solver.request.swept, *(p.name for p in solver.request.model.parameters)]
     coords = {name: ("point", rows[name], theory[name].attrs) for name in names}
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})
 

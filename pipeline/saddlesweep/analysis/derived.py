@@ -6,16 +6,24 @@ import xarray as xr
 
 from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import locate_boundaries, sought_along
+from saddlesweep.analysis.optima import locate_optimum
+from saddlesweep.analysis.scaling.dataset import collapse
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.compute.questions import Questions
 from saddlesweep.datasets.observables import observables
 from saddlesweep.model.model import Model
 
 
 def derive(
-    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None
+    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None, questions: Questions
 ) -> Iterator[tuple[str, xr.Dataset]]:
     if solver and "phase" in results["theory"] and sought_along(results["theory"], solver):
         yield "boundaries", locate_boundaries(results["theory"], solver)
+    for optimum in questions.optima:
+        assert solver, "the config asks for an optimum only of a theory"
+        yield optimum.name, locate_optimum(results["theory"], solver, optimum)
+    for scaling in questions.scalings:
+        yield scaling.name, collapse(results[scaling.method], scaling)
     if model.analyses:
         yield from model.analyses(results, solver)
     for method, simulation in results.items():

@@ -8,7 +8,9 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.compute.calling import Failure
 from saddlesweep.datasets.flags import unknown_phases
+from saddlesweep.errors import InputError
 from saddlesweep.model.method import Method
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 
@@ -20,6 +22,7 @@ _BLOCK = 2**14  # points solved at a time, which bounds the memory
 _MAX_MARGINS = 2**22
 # How far towards ∞ and towards 0 to look, in units of the axis, if the model sets no limit.
 _FAR, _NEAR = 1e15, 1e-6
+_NOT_COMPUTED, _ONLY_PHASE = 0, 1  # the second for a model without phases
 
 
 class Span(NamedTuple):
@@ -47,21 +50,25 @@ class Reader:
 
     unknown: tuple[int, ...]  # the codes that stand for no phase
     objective: Objective | None = None
+    # A boundary beside a point of unknown phase is none, but an optimum may well lie there.
+    avoids_unknown: bool = True
 
     @classmethod
     def of(cls, theory: xr.Dataset, objective: Objective | None = None) -> "Reader":
-        return cls(tuple(unknown_phases(theory.phase)) if "phase" in theory else (), objective)
+        unknown = unknown_phases(theory.phase) if "phase" in theory else [_NOT_COMPUTED]
+        return cls(tuple(unknown), objective)
 
     def is_unknown(self, region: Array) -> Array:
         return np.isin(region, self.unknown)
 
+    def is_avoided(self, region: Array) -> Array:
+        return self.is_unknown(region) & self.avoids_unknown
+
     def solve(self, solver: Solver, rows: Table) -> Table:
         parts = []
         for block in slices(len(next(iter(rows.values()))), _BLOCK):
-            part = take(rows, block)
-            result = solver.solve(part)
-            margin = _margin(solver, solver.request.with_followers(part), result)
-            parts.append(self._reduce(result) | {"margin": margin})
+            part, result = _solve(solver, take(rows, block))
+            parts.append(self._reduce(result) | {"margin": _margin(solver, part, result)})
         return parts[0] if len(parts) == 1 else join(parts)
 
     def stored(self, solver: Solver, theory: xr.Dataset) -> Table:
@@ -77,7 +84,7 @@ class Reader:
         if self.objective is None:
             return {"region": result["phase"]}
         values = self.objective(result)
-        phase = result["phase"] if "phase" in result else np.zeros(values.shape[1], dtype=int)
+        phase = result["phase"] if "phase" in result else np.full(values.shape[1], _ONLY_PHASE)
         unknown = self.is_unknown(phase)
         # One bit for each of the values, above those of the phase.
         bits = 2 ** (16 + np.arange(len(values)) % 40)
@@ -153,11 +160,36 @@ def _divide(widths: Array, step: float) -> tuple[Array, Array]:
     return gap, (np.arange(gap.size) - first[gap] + 1) / parts[gap]
 
 
+def _solve(solver: Solver, rows: Table) -> tuple[Table, Table]:
+    """The rows with their followers, and the results, with a `phase` even if the model has none.
+
+    It is `not_computed` where the theory raises, and where a follower leaves its allowed range.
+    """
+    request, failures = solver.request, list[Failure]()
+    parameters = request.model.parameters
+    whole = [p.name for p in parameters if p.whole and p.name in rows]
+    rows = rows | {name: rows[name].astype(np.int64) for name in whole}
+    result, rows = solver.solve(rows, failures), request.with_followers(rows)
+    phase = result.get("phase", np.full(len(rows[parameters[0].name]), _ONLY_PHASE)).copy()
+    for failure in failures:
+        phase[failure.rows] = _NOT_COMPUTED
+    for p in parameters:
+        if p.name in request.followers:
+            x = rows[p.name]
+            phase[~((p.low <= x) & (x <= p.high) | np.isin(x, p.also))] = _NOT_COMPUTED
+    return rows, result | {"phase": phase}
+
+
 def _margin(solver: Solver, rows: Table, result: Mapping[str, Array]) -> Array:
-    margin = solver.request.model.margin
-    if margin is None:
-        return np.full(len(next(iter(rows.values()))), np.nan)
-    return np.abs(margin(rows, result))
+    hook, count = solver.request.model.margin, len(next(iter(rows.values())))
+    if hook is None:
+        return np.full(count, np.nan)
+    with solver.request.members[0].surroundings.entered():
+        margin = np.abs(hook(rows, result), dtype=float)
+    if margin.shape != (count,):
+        cause = f"expected one number for each of {count} points; found the shape {margin.shape}"
+        raise InputError(cause, "margin")
+    return margin
 
 
 class _StoredColumns(Mapping[str, Array]):

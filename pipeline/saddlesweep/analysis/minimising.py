@@ -40,7 +40,6 @@ def minimise(solver: Solver, lines: Table, reader: Reader, name: str, scan: Arra
 
     in_doubt = np.zeros(count, dtype=bool)
     in_doubt[samples["line"][reader.is_unknown(samples["region"])]] = True
-    in_doubt[edges["line"][~edges["located"] & np.isfinite(edges["high"] - edges["low"])]] = True
 
     x, value, tied = _best_samples(samples, count)
     minima = _refine(_local_minima(samples, span), evaluate, span)

@@ -32,6 +32,8 @@ _DIP = 1.5
 _SHARES = np.array([0.5, 0.3, 0.7, 0.1, 0.9])
 # A bracket in which the theory keeps failing still counts if it is this narrow, relatively.
 _USABLE = 1e-6
+# Brackets multiply without end where the phase is noise. Past this factor they are given up.
+_MAX_GROWTH = 100
 _REGIONS = {"low": "below", "high": "above"}
 
 
@@ -58,7 +60,7 @@ def find_brackets(solver: Solver, reader: Reader, name: str, lines: Table, scan:
         at_end = (before == at) & (region[line, gap] == region[line, gap + 1])
         brackets[f"{end}_reach"][at_end] = 0
     brackets["first_width"] = brackets["high"] - brackets["low"]
-    known = ~reader.is_unknown(brackets["below"]) & ~reader.is_unknown(brackets["above"])
+    known = ~reader.is_avoided(brackets["below"]) & ~reader.is_avoided(brackets["above"])
     return take(brackets, known & _may_hold_a_change(brackets))
 
 
@@ -71,7 +73,7 @@ def narrow(solver: Solver, brackets: Table, reader: Reader) -> Table:
     spans = np.zeros((len(solver.request.dims), 3))
     for axis in np.unique(brackets["axis"]):
         spans[axis] = Span.of(solver, solver.request.dims[axis])
-    done = []
+    done, most = [], _MAX_GROWTH * (brackets["low"].size + _MAX_GROWTH)
     for step in itertools.count():
         low, high = brackets["low"], brackets["high"]
         lowest, highest, whole = spans[brackets["axis"]].T
@@ -95,6 +97,9 @@ def narrow(solver: Solver, brackets: Table, reader: Reader) -> Table:
         if not going.any():
             break
         brackets = _cut(solver, reader, take(brackets, np.flatnonzero(going)), probe[going])
+        if brackets["low"].size > most:
+            _, line, crowd = np.unique(brackets["place"], return_inverse=True, return_counts=True)
+            brackets["failures"][crowd[line] > _MAX_GROWTH] = _SHARES.size
 
     found = join(done)
     width, size = found["high"] - found["low"], np.abs(found["low"])
@@ -115,7 +120,7 @@ def rows_within(solver: Solver, brackets: Table, values: Array) -> Table:
 def _cut(solver: Solver, reader: Reader, brackets: Table, probe: Array) -> Table:
     """Solve the theory at `probe`, and keep those halves of the brackets that may hold a change."""
     seen = reader.solve(solver, rows_within(solver, brackets, probe))
-    failed, parts = reader.is_unknown(seen["region"]), []
+    failed, parts = reader.is_avoided(seen["region"]), []
     for end, region in _REGIONS.items():
         earlier = brackets[end], brackets[region], brackets[f"{end}_margin"]
         half = brackets | _end(end, (probe, seen["region"], seen["margin"]), earlier)

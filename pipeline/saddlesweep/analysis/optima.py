@@ -1,6 +1,8 @@
 """The best value of a theory's variable along one parameter."""
 
 import itertools
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +12,10 @@ import xarray as xr
 from saddlesweep.analysis.lines import Reader, Span, finer, further_dims, lines_along
 from saddlesweep.analysis.minimising import minimise
 from saddlesweep.analysis.solver import Solver
+from saddlesweep.compute.questions import OptimumQuestion
 from saddlesweep.datasets.grids import clashes, require
 from saddlesweep.errors import InputError
-from saddlesweep.numerics.arrays import Table
-from saddlesweep.settings import unknown
+from saddlesweep.numerics.arrays import Array, Table
 
 # The scan has no gap above one part in this many of the axis, on a log or on a linear scale.
 _STEPS, _STEPS_IF_SLOW = 128, 16
@@ -55,34 +57,21 @@ def optimum(
         the theory failed on a part of the axis.
 
     Example:
-        >>> from saddlesweep import analysis, bilinear
-        >>> game = {"w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "beta_min": 2, "beta_max": 2}
-        >>> theory = bilinear.theory(**game, w_xx=[-3, 0, 3])
-        >>> best = analysis.optimum(theory, "value", along="w_xx")
-        >>> best.w_xx_best.item(), best.at_end.item()
-        (-3.0, True)
+        >>> from saddlesweep import Model, analysis
+        >>> model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"cost": p.x + 4 / (p.x + 1)})
+        >>> best = analysis.optimum(model.theory(x=[0, 3, 9]), "cost", along="x", model=model)
+        >>> round(best.x_best.item(), 6), round(best.cost.item(), 6), best.at_end.item()
+        (1.0, 3.0, False)
     """
+    question = OptimumQuestion.parse({"of": of, "along": along, "maximum": maximum})
     require(theory, "optimum", of, swept=(along,))
-    return locate_optimum(theory, Solver.of(theory, model, **settings), of, along, maximum)
+    return locate_optimum(theory, Solver.of(theory, model, **settings), question)
 
 
-def check_optimum(request: Any, of: str, along: str) -> None:
-    """Refuse a variable or a parameter that the theory's `request` cannot be searched for."""
-    numbers = [name for name, variable in request.method.variables.items() if not variable.flags]
-    if of not in numbers:
-        raise InputError(unknown("numeric variable of the theory", of, numbers), "of")
-    names = [parameter.name for parameter in request.model.parameters]
-    if along not in names:
-        raise InputError(unknown("parameter", along, names), "along")
-    if np.size(request.axes.get(along)) < 2:
-        raise InputError(f"the grid needs several values of {along}, as its own axis", "along")
-
-
-def locate_optimum(
-    theory: xr.Dataset, solver: Solver, of: str, along: str, maximum: bool = False
-) -> xr.Dataset:
+def locate_optimum(theory: xr.Dataset, solver: Solver, question: OptimumQuestion) -> xr.Dataset:
     """As `optimum`, with the solver of the theory's grid."""
-    check_optimum(solver.request, of, along)
+    question.check(solver.request)
+    of, along, maximum = question.of, question.along, question.maximum
     further, sign = further_dims(solver.request.method, of), -1.0 if maximum else 1.0
     picks = [
         [labels.index(label) for label in np.atleast_1d(theory[dim]).tolist()]
@@ -92,6 +81,8 @@ def locate_optimum(
     found = least_along(solver, along, Reader.of(theory, objective), theory)
 
     best = f"{along}_best"
+    if of in (best, *_FLAGS):
+        raise InputError(f"the result needs the name {of!r} for itself: rename that variable", "of")
     # The variable without `along` has the result's dimensions and coordinates.
     frame = theory[[of]].drop_vars([n for n, c in theory[of].coords.items() if along in c.dims])
     renamed = clashes(frame, (best, *_FLAGS))
@@ -120,7 +111,7 @@ def least_along(solver: Solver, along: str, reader: Reader, theory: xr.Dataset |
     `theory` holds that grid's results, or is None if they are not stored. Returns `x`, `value` and
     the flags of `optimum`, each with a row for each objective and the lines in C order.
     """
-    request = solver.request
+    request, reader = solver.request, replace(reader, avoids_unknown=False)
     lines = lines_along(solver, along, {} if theory is None else reader.stored(solver, theory))
     axis = request.axes[along]
     if theory is None:
@@ -132,6 +123,8 @@ def least_along(solver: Solver, along: str, reader: Reader, theory: xr.Dataset |
     return {name: column[:, order] for name, column in found.items()}
 
 
-def _signed(name: str, indices: list[tuple[int, ...]], sign: float, result: Any) -> Any:
+def _signed(
+    name: str, indices: list[tuple[int, ...]], sign: float, result: Mapping[str, Array]
+) -> Array:
     column = result[name]
     return sign * np.array([column[index] for index in indices], dtype=float)

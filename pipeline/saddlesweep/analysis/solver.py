@@ -65,9 +65,10 @@ class Solver:
             )
         return solver
 
-    def solve(self, rows: Table) -> Table:
+    def solve(self, rows: Table, failures: list[Any] | None = None) -> Table:
         """`rows` has a column for each of the request's axes. One that raises is left blank."""
-        return self.request.run(self.request.with_followers(rows), failures=[])
+        failures = [] if failures is None else failures
+        return self.request.run(self.request.with_followers(rows), failures)
 
     def rows_at(self, places: Array) -> Table:
         """The grid's points at these flat indices.

@@ -7,9 +7,18 @@ from typing import Any
 
 from saddlesweep.model import loading
 from saddlesweep.plots.defaults import default_figures
+from saddlesweep.plots.optima import optimum
+from saddlesweep.plots.scaling import finite_size_scaling
 from saddlesweep.plots.single import agreement, learning_curves, phase_diagram
 
-__all__ = ["agreement", "default_figures", "learning_curves", "phase_diagram"]
+__all__ = [
+    "agreement",
+    "default_figures",
+    "finite_size_scaling",
+    "learning_curves",
+    "optimum",
+    "phase_diagram",
+]
 __all__ += loading.exports(__name__)
 
 

@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from saddlesweep.errors import InputError
 from saddlesweep.plots.comparisons import agreement_figure
 from saddlesweep.plots.defaults import default_figures
+from saddlesweep.plots.optima import optimum_figure
 from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Results
+from saddlesweep.plots.scaling import scaling_figures
 
 if TYPE_CHECKING:
     from saddlesweep.model.model import Model
@@ -29,6 +31,10 @@ def every_figure(model: "Model", results: Results, analyses: Results) -> Figures
 def _of_analysis(name: str, dataset: xr.Dataset) -> Figures:
     if "verdict" in dataset:
         yield name, agreement_figure(dataset.load())
+    elif dataset.attrs.get("method") == "optimum":
+        yield name, optimum_figure(dataset.load())
+    elif dataset.attrs.get("method") == "scaling":
+        yield from scaling_figures(name, dataset.load())
 
 
 def _checked(figures: Figures) -> Figures:

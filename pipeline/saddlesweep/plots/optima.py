@@ -1,17 +1,17 @@
 """The optimum of a variable, against the axes that are left."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from saddlesweep.datasets.grids import parameters, swept
-from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
+from saddlesweep.datasets.grids import is_numeric, parameters, require, swept
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, spans_decades
+from saddlesweep.errors import InputError
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.single import with_legend
 
 # Points whose best value must not be taken at its word, and how each kind is marked.
 _CAVEATS = {
@@ -21,22 +21,51 @@ _CAVEATS = {
 }
 
 
+def optimum(best: xr.Dataset, name: str | None = None, ax: Axes | None = None) -> Axes:
+    """An optimum against the longest of the axes that are left, with a line for the others.
+
+    Args:
+        best: From `analysis.optimum`.
+        name: The variable to show at its optimum; by default the best value of the parameter.
+        ax: Where to draw; by default in a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from saddlesweep import Model, analysis
+        >>> ranges = {"x": (0, 9), "y": (0, 9)}
+        >>> model = Model(parameters=ranges, theory=lambda p: {"cost": (p.x - p.y) ** 2})
+        >>> best = analysis.optimum(model.theory(x=[0, 9], y=[1, 2]), "cost", "x", model=model)
+        >>> optimum(best).lines[0].get_ydata().round(6)
+        array([1., 2.])
+    """
+    require(best, "plots.optimum (from analysis.optimum)", *_CAVEATS)
+    if name not in (None, *_names(best)):
+        raise InputError(f"expected one of {', '.join(_names(best))}; found {name!r}", "name")
+    return with_legend(ax, lambda ax: _panel(ax, best.compute(), name or _names(best)[0]))
+
+
 def optimum_figure(best: xr.Dataset) -> Figure:
     """The best value of the parameter, and the variable there."""
     figure = Figure(figsize=(11.5, 4.4), layout="constrained")
     legend: Legend = {}
-    for ax, name in zip(figure.subplots(1, 2), (f"{best.along}_best", best.of), strict=True):
-        legend |= optimum_panel(ax, best, name)
+    for ax, name in zip(figure.subplots(1, 2), _names(best), strict=True):
+        legend |= _panel(ax, best, name)
     fixed = [name for name in parameters(best) if best[name].size == 1]
-    title = style.plain(f"The {best.goal} {best.of} over {best.along}")
+    title = style.plain("The {goal} {of} over {along}".format_map(best.attrs))
     figure.suptitle(f"{title}\n{style.point_label(best, fixed)}")
     add_legend(figure, legend)
     return figure
 
 
-def optimum_panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
+def _names(best: xr.Dataset) -> tuple[str, str]:
+    return f"{best.attrs['along']}_best", best.attrs["of"]
+
+
+def _panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
     """`name` against the longest axis, with a line for some of the points of the others."""
-    axes = [n for n in swept(best) if best[n].dtype.kind in "iuf" and np.isfinite(best[n]).all()]
+    axes = [n for n in swept(best) if is_numeric(best[n]) and np.isfinite(best[n]).sum() > 1]
     others = [dim for dim, size in best[name].sizes.items() if size > 1 and [dim] != axes[:1]]
     points = list(np.ndindex(*(best.sizes[dim] for dim in others)))
     chosen = evenly_spaced(points, len(style.LINE_COLOURS))
@@ -46,7 +75,7 @@ def optimum_panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
         x = line[axes[0]].values if axes else np.array([order])
         legend |= _line(ax, line, name, x, colour)
         if others:
-            label = ",  ".join(_label(line[dim]) for dim in others)
+            label = style.point_label(line, others)
             legend[label] = Line2D([], [], color=colour, gid=f"0 {order}")
     if len(chosen) < len(points):
         legend["(a selection of the swept values)"] = Line2D([], [], ls="", gid="2")
@@ -55,21 +84,22 @@ def optimum_panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
         ax.set_xticks([])
     else:
         ax.set_xlabel(style.axis_label(best[axes[0]]))
-        ax.set_xscale("log" if is_logarithmic(np.sort(best[axes[0]].values)) else "linear")
+        x = np.sort(best[axes[0]].values)
+        ax.set_xscale("log" if is_logarithmic(x[np.isfinite(x)]) else "linear")
     shown = np.concatenate([line.get_ydata() for line in ax.lines])
     shown = shown[np.isfinite(shown)]
     if not shown.size:
         style.note(ax, style.plain(f"no finite {name}"))
-    elif 0 < 30 * shown.min() < shown.max():
+    elif spans_decades(shown):
         ax.set_yscale("log")
-    symbol = best[f"{best.along}_best"].attrs["symbol"]
-    at_best = f"{style.plain(best.of)} at ${symbol}$"
-    ax.set_ylabel(at_best if name == best.of else f"best value, ${symbol}$")
+    parameter, variable = (style.symbol(best[each]) for each in _names(best))
+    is_parameter = name == _names(best)[0]
+    ax.set_ylabel(f"best value, {parameter}" if is_parameter else f"{variable} at {parameter}")
     return legend
 
 
 def _line(ax: Axes, line: xr.Dataset, name: str, x: np.ndarray, colour: str) -> Legend:
-    y, legend = np.atleast_1d(line[name]), {}
+    y, legend = np.atleast_1d(line[name]), Legend()
     plain = np.ones(y.size, dtype=bool)
     for flag, (meaning, marker) in _CAVEATS.items():
         marked = plain & np.atleast_1d(line[flag]) & np.isfinite(y)
@@ -80,9 +110,3 @@ def _line(ax: Axes, line: xr.Dataset, name: str, x: np.ndarray, colour: str) -> 
         plain &= ~marked
     ax.plot(x, np.where(plain, y, np.nan), color=colour, marker=".", ms=6 if x.size < 20 else 2)
     return legend
-
-
-def _label(coordinate: xr.DataArray) -> str:
-    if "symbol" in coordinate.attrs:
-        return style.value_label(coordinate, coordinate.item())
-    return style.plain(f"{coordinate.name} = {coordinate.item()}")

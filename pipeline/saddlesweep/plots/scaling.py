@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.flags import flag_names
-from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.grids import parameters, require
 from saddlesweep.datasets.planes import evenly_spaced
+from saddlesweep.errors import InputError
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.single import with_legend
 
 _MAX_FIGURES = 12
 _MARKERS = "osD^vP<>X*"
@@ -25,6 +27,39 @@ _WHY_NOT = {
 }
 
 
+def finite_size_scaling(
+    scaling: xr.Dataset, kind: str = "collapse", ax: Axes | None = None
+) -> Axes:
+    """One panel of a finite-size scaling.
+
+    Args:
+        scaling: From `analysis.finite_size_scaling`, at one point of the other axes.
+        kind: `collapse`, the raw `curves`, or the `distribution` over trials at the critical point.
+        ax: Where to draw; by default in a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from saddlesweep import Model, analysis
+        >>> trial = lambda p, d, rng: {"below": float(rng.normal() / d**0.5 < p.x)}
+        >>> model = Model(parameters={"x": (-1, 1)}, simulate=trial)
+        >>> runs = model.simulate(x={"linear": [-0.3, 0.3], "num": 11}, d=[50, 100, 200])
+        >>> found = analysis.finite_size_scaling(runs, "below", along="x")
+        >>> finite_size_scaling(found, "curves").get_ylabel()
+        'mean of below'
+    """
+    purpose = "plots.finite_size_scaling"
+    require(scaling, f"{purpose} (from analysis.finite_size_scaling)", "outcome", swept=("d",))
+    if kind not in _PANELS:
+        raise InputError(f"expected one of {', '.join(_PANELS)}; found {kind!r}", "kind")
+    for dim, size in scaling.outcome.sizes.items():
+        if size > 1:
+            raise InputError(f"{purpose} draws one panel: choose a value of {dim}, with .sel")
+    one = scaling.squeeze(scaling.outcome.dims).compute()
+    return with_legend(ax, lambda ax: _PANELS[kind](ax, one))
+
+
 def scaling_figures(name: str, scaling: xr.Dataset) -> Iterator[tuple[str, Figure]]:
     """A figure for each point of the other axes, or for some of them: `name`, `name_2`, …."""
     dims, points = scaling.outcome.dims, list(np.ndindex(scaling.outcome.shape))
@@ -32,31 +67,31 @@ def scaling_figures(name: str, scaling: xr.Dataset) -> Iterator[tuple[str, Figur
         one = scaling.isel(dict(zip(dims, at, strict=True)))
         figure = Figure(figsize=(13.5, 4.6), layout="constrained")
         legend: Legend = {}
-        for ax, panel in zip(figure.subplots(1, len(PANELS)), PANELS.values(), strict=True):
+        for ax, panel in zip(figure.subplots(1, len(_PANELS)), _PANELS.values(), strict=True):
             legend |= panel(ax, one)
-        fixed = [n for n in parameters(one) if not one[n].ndim]
-        labels = [style.plain(f"{dim} = {one[dim].item()}") for dim in dims if dim not in fixed]
+        setting = style.point_label(
+            one, [n for n in dict.fromkeys([*parameters(one), *dims]) if not one[n].ndim]
+        )
         if len(points) > _MAX_FIGURES:
-            labels.append("(a selection of the swept values)")
-        setting = ",  ".join([style.point_label(one, fixed), *labels])
+            setting += "  (a selection of the swept values)"
         figure.suptitle(f"Finite-size scaling: {_estimates(one)}\n{setting}")
         add_legend(figure, legend)
         yield name if page == 1 else f"{name}_{page}", figure
 
 
-def curves_panel(ax: Axes, scaling: xr.Dataset) -> Legend:
-    along = scaling[scaling.along]
+def _curves(ax: Axes, scaling: xr.Dataset) -> Legend:
+    along = scaling[scaling.attrs["along"]]
     legend = _sizes(ax, scaling, along.name, "mean", "error")
     if _collapses(scaling):
-        critical, error = (scaling[f"{along.name}_c{end}"].item() for end in ("", "_error"))
+        critical, error = (scaling[_critical(scaling) + end].item() for end in ("", "_error"))
         ax.axvspan(critical - error, critical + error, color="0.8", zorder=0)
         legend["critical point"] = ax.axvline(critical, color="0.3", lw=0.8, ls="--", gid="2")
-    ax.set(xlabel=style.axis_label(along), ylabel=style.plain(f"mean of {scaling.of}"))
+    ax.set(xlabel=style.axis_label(along), ylabel=style.plain(f"mean of {scaling.attrs['of']}"))
     return legend
 
 
-def collapse_panel(ax: Axes, scaling: xr.Dataset) -> Legend:
-    symbol = scaling[scaling.along].symbol
+def _collapse(ax: Axes, scaling: xr.Dataset) -> Legend:
+    symbol = _tex(scaling)
     ax.set(xlabel=rf"$({symbol} - {{{symbol}}}_c)\,d^{{1/\nu}}$", ylabel=_scaled(scaling))
     if not _collapses(scaling):
         return _blank(ax, scaling)
@@ -66,7 +101,7 @@ def collapse_panel(ax: Axes, scaling: xr.Dataset) -> Legend:
     return _sizes(ax, near, "scaled_x", "scaled_mean", "scaled_error")
 
 
-def distribution_panel(ax: Axes, scaling: xr.Dataset) -> Legend:
+def _distribution(ax: Axes, scaling: xr.Dataset) -> Legend:
     ax.set(xlabel=f"{_scaled(scaling)} at the critical point", ylabel="share of the trials below")
     if not _collapses(scaling):
         return _blank(ax, scaling)
@@ -80,10 +115,10 @@ def distribution_panel(ax: Axes, scaling: xr.Dataset) -> Legend:
     return legend
 
 
-PANELS: dict[str, Callable[[Axes, xr.Dataset], Legend]] = {
-    "curves": curves_panel,
-    "collapse": collapse_panel,
-    "distribution": distribution_panel,
+_PANELS: dict[str, Callable[[Axes, xr.Dataset], Legend]] = {
+    "curves": _curves,
+    "collapse": _collapse,
+    "distribution": _distribution,
 }
 
 
@@ -123,15 +158,25 @@ def _blank(ax: Axes, scaling: xr.Dataset, reason: str = "") -> Legend:
     return {}
 
 
+def _critical(scaling: xr.Dataset) -> str:
+    return f"{scaling.attrs['along']}_c"
+
+
+def _tex(scaling: xr.Dataset) -> str:
+    """The parameter's symbol, or a plain x for one that Matplotlib cannot set."""
+    label = style.symbol(scaling[scaling.attrs["along"]])
+    return label[1:-1] if label.startswith("$") else "x"
+
+
 def _scaled(scaling: xr.Dataset) -> str:
-    return style.plain(scaling.of) + r"$\,\cdot\,d^{\beta/\nu}$"
+    return style.plain(scaling.attrs["of"]) + r"$\,\cdot\,d^{\beta/\nu}$"
 
 
 def _estimates(scaling: xr.Dataset) -> str:
     if not _collapses(scaling):
         return _WHY_NOT[flag_names(scaling.outcome).item()]
     symbols = {
-        f"{scaling.along}_c": f"{{{scaling[scaling.along].symbol}}}_c",
+        _critical(scaling): f"{{{_tex(scaling)}}}_c",
         "beta_exponent": r"\beta",
         "nu_exponent": r"\nu",
     }

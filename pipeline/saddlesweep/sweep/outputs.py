@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from saddlesweep.compute.family import Family
+from saddlesweep.compute.questions import Questions
 from saddlesweep.compute.request import Request
 from saddlesweep.datasets.stores import attributes, seal, write_store
 from saddlesweep.model.code.our_code import code_key, digest
@@ -30,6 +31,7 @@ _SMALL_BYTES = 2**17
 class Outputs:
     request: Request  # any of the sweep's, since a request can take the user's code to a worker
     stores: tuple[Path, ...]
+    questions: Questions
     formats: tuple[str, ...]
     record: dict[str, Any]  # for the stores of the analyses
     analysis: Products
@@ -37,16 +39,20 @@ class Outputs:
     exports: Products
 
     @classmethod
-    def of(cls, stores: list[Store], formats: tuple[str, ...] = ()) -> "Outputs":
+    def of(
+        cls, stores: list[Store], questions: Questions, formats: tuple[str, ...] = ()
+    ) -> "Outputs":
         request, folder = stores[0].family.members[0], stores[0].path.parent
         hooks, keys = identity_of(request).hooks, [store.key for store in stores]
-        analysed = digest(keys, code_key("saddlesweep.analysis.derived"), hooks["analyses"])
+        analysing = code_key("saddlesweep.analysis.derived")
+        analysed = digest(keys, questions.described(), analysing, hooks["analyses"])
         drawing = code_key("saddlesweep.plots.every", "saddlesweep.plots.parts.files")
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
         record = {"made_from": {m: p for s in stores for m, p in s.record["made_from"].items()}}
         return cls(
             request,
             tuple(store.path for store in stores),
+            questions,
             formats,
             record,
             Products(folder / "analysis", analysed, partial(code_changes, new=record)),
@@ -87,7 +93,7 @@ class Outputs:
 
         def write(drafts: Path) -> list[Path]:
             paths, solver = [], Solver(theory, run_each, workers) if theory else None
-            for name, dataset in derive(self.model, self.open_stores(), solver):
+            for name, dataset in derive(self.model, self.open_stores(), solver, self.questions):
                 paths.append(drafts / f"{name}.zarr")
                 write_store(dataset, paths[-1])
                 seal(paths[-1], self.record | {"sources": sources}, self.analysis.key)

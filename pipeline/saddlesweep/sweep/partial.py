@@ -19,7 +19,9 @@ def collect_partial(study: Study) -> Path:
         stores[sweep.name] = [Store(f, folder, no_run, study.tile_seconds) for f in sweep.families]
         for store in stores[sweep.name]:
             store.path = top / sweep.name / store.path.name
-    outputs = {name: Outputs.of(each) for name, each in stores.items()}
+    outputs = {
+        sweep.name: Outputs.of(stores[sweep.name], sweep.questions) for sweep in study.sweeps
+    }
     report = Report(study, outputs, top)
     report.is_current()  # refuses to replace a stranger's file
     for name in stores:

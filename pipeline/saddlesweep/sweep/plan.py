@@ -54,7 +54,7 @@ class Plan:
             }
             self.needs[name] = list(stale)
             self.theories[name] = next((f for f in sweep.families if not f.method.size), None)
-            outputs = all_outputs[sweep.name] = Outputs.of(stores, study.export)
+            outputs = all_outputs[sweep.name] = Outputs.of(stores, sweep.questions, study.export)
             if stale or not outputs.analysis.is_current():
                 self.analyses[name] = outputs
             if name in self.analyses or not outputs.figures.is_current():

@@ -6,22 +6,19 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from pydantic import Field
 
 from saddlesweep.analysis.scaling.curves import Curves, Scaling
 from saddlesweep.analysis.scaling.estimate import Outcome, estimate
+from saddlesweep.compute.questions import MIN_TRIALS, ScalingQuestion, refuse_many_fits
 from saddlesweep.datasets.flags import flag_attrs
-from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, parameters, require
+from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, is_numeric, parameters, require
 from saddlesweep.datasets.trials import mean_and_error, solved_trials, total_error
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table
-from saddlesweep.settings import Number, Settings
 
-# Each takes about a fifth of a second.
-MAX_FITS = 1000
-# With fewer, the errors of the means are themselves too uncertain.
-MIN_TRIALS = 8
 _PROBABILITIES = np.arange(1, 50) / 50
+# Quantiles are interpolated only over this share of the distribution's width.
+_NEAR = 0.15
 _QUANTITIES = {
     "{along}_c": "critical point",
     "beta_exponent": "β, as in {of} ∝ |{along} − {along}_c|^β at d = ∞",
@@ -37,18 +34,8 @@ _ON_CURVES = {
     "scaled_std": "standard deviation of {of} over the trials, times d^(β/ν)",
     "in_window": "whether the fit used this point",
 }
+_OWN_NAMES = ("outcome", "probability", *_ON_CURVES)
 _QUANTILE = "quantile of {of}·d^(β/ν) over the trials, at the critical point"
-
-
-class Assumptions(Settings):
-    """What the user knows beforehand."""
-
-    critical: Number | None = Field(None, description="the critical point, if it is known")
-    beta: Number | None = Field(None, description="the exponent β, if it is known")
-    nu: Number | None = Field(None, gt=0.1, description="the exponent ν, if it is known")
-    omega: Number | None = Field(
-        None, gt=0, description="corrections to scaling fall as d^−ω; by default ω = 1/ν"
-    )
 
 
 def finite_size_scaling(
@@ -84,16 +71,24 @@ def finite_size_scaling(
         the distribution over the trials.
 
     Example:
-        >>> from saddlesweep import analysis, linear_gan
-        >>> lam, sizes = {"linear": [17.6, 19], "num": 36}, [10**4, 10**5, 10**6]
-        >>> exact = linear_gan.exact(alpha=30, r=1.5, lam=lam, d=sizes, trials=32)
-        >>> found = analysis.finite_size_scaling(exact, "overlap", "lam", beta=0.5, nu=2)
-        >>> round(found.lam_c.item(), 1)
-        18.4
+        >>> from saddlesweep import Model, analysis
+        >>> def simulate(p, d, rng):
+        ...     return {"m": max(0, 1 - p.T + rng.normal() / d**0.5) ** 0.5}
+        >>> model = Model(parameters={"T": (0, 2)}, simulate=simulate)
+        >>> runs = model.simulate(T=np.linspace(0.8, 1.2, 21), d=[100, 400, 1600], trials=64)
+        >>> found = analysis.finite_size_scaling(runs, "m", along="T", beta=0.5, nu=2)
+        >>> bool(abs(found.T_c - 1) < 3 * found.T_c_error < 0.05)
+        True
     """
-    known = Assumptions.parse({"critical": critical, "beta": beta, "nu": nu, "omega": omega})
+    given = {"critical": critical, "beta": beta, "nu": nu, "omega": omega}
+    return collapse(simulation, ScalingQuestion.parse({"of": of, "along": along} | given))
+
+
+def collapse(simulation: xr.Dataset, question: ScalingQuestion) -> xr.Dataset:
+    """As `finite_size_scaling`."""
+    of, along = question.of, question.along
     require(simulation, "finite_size_scaling", of, swept=(along, "d"))
-    if along not in parameters(simulation) or simulation[along].dtype.kind not in "iuf":
+    if along not in parameters(simulation) or not is_numeric(simulation[along]):
         raise InputError(f"{along} is not a numeric parameter", "along")
     variable = simulation[of]
     is_random = "trial" in simulation.coords
@@ -102,40 +97,34 @@ def finite_size_scaling(
         raise InputError(f"{of} is not a number with a value for each {along}, d and trial", "of")
     others = [str(dim) for dim in variable.dims if dim not in (along, "d", "trial")]
     shape = tuple(variable.sizes[dim] for dim in others)
-    check_count(math.prod(shape))
+    refuse_many_fits(math.prod(shape))
 
     simulation = simulation.sortby([along, "d"])
-    values, bias = _trials(simulation, of, (*others, "d", along))
+    values, truncation = _trials(simulation, of, (*others, "d", along))
     t, d = simulation[along].values.astype(float), simulation.d.values.astype(float)
     least = MIN_TRIALS if is_random else 1
-    rows = [_analyse(t, d, values[at], bias[at], least, known) for at in np.ndindex(shape)]
+    rows = [_analyse(t, d, values[at], truncation[at], least, question) for at in np.ndindex(shape)]
     columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
     columns = {key: each.reshape(shape + each.shape[1:]) for key, each in columns.items()}
-    return _labelled(simulation, of, along, others, columns, known)
-
-
-def check_count(fits: int) -> None:
-    if fits > MAX_FITS:
-        raise InputError(
-            f"finite-size scaling makes one fit at each of the {fits:,} points of the other axes; "
-            f"the limit is {MAX_FITS:,}"
-        )
+    return _labelled(simulation, question, others, columns)
 
 
 def _trials(simulation: xr.Dataset, of: str, dims: tuple[str, ...]) -> tuple[Array, Array]:
     """The values along `dims` and the trials, NaN where unsolved; and the means' truncation."""
-    values = simulation[of].variable.astype(float).compute()
-    if "trial" not in values.dims:
-        values = values.transpose(*dims).values
+    variable = simulation[of].variable.astype(float).compute()
+    if "trial" not in variable.dims:
+        values = variable.transpose(*dims).values
         return values[..., None], np.zeros_like(values)
+    values = variable.where(solved_trials(simulation, of)).transpose(*dims, "trial").values
+    values = np.where(np.isfinite(values), values, np.nan)
+    sem = mean_and_error(values, ~np.isnan(values))[1]
     total = total_error(simulation, of).transpose(*dims).values
-    values = values.where(solved_trials(simulation, of) & np.isfinite(values))
-    values = values.transpose(*dims, "trial").values
-    return values, np.sqrt(np.fmax(total**2 - mean_and_error(values, ~np.isnan(values))[1] ** 2, 0))
+    # What is left of the total by rounding alone is no truncation.
+    return values, np.sqrt(np.fmax(total**2 - (1 + 1e-9) * sem**2, 0))
 
 
 def _analyse(
-    t: Array, d: Array, values: Array, truncation: Array, least_trials: int, known: Assumptions
+    t: Array, d: Array, values: Array, truncation: Array, least_trials: int, known: ScalingQuestion
 ) -> Table:
     """One fit. `values` runs along d, t and the trials."""
     solved = np.isfinite(values)
@@ -181,18 +170,15 @@ def _quantiles_at(critical: float, t: Array, values: Array, std: Array) -> Array
     share = (critical - t[right - 1]) / (t[right] - t[right - 1])
     pair = [right - 1, right]
     below, above = np.nanquantile(values[pair], _PROBABILITIES, axis=1).T
-    is_near = min(share, 1 - share) * abs(np.mean(above - below)) <= std[pair].max() / 2
+    is_near = min(share, 1 - share) * abs(np.mean(above - below)) <= _NEAR * std[pair].max()
     return (1 - share) * below + share * above if is_near else unknown
 
 
 def _labelled(
-    simulation: xr.Dataset,
-    of: str,
-    along: str,
-    others: list[str],
-    columns: Table,
-    known: Assumptions,
+    simulation: xr.Dataset, question: ScalingQuestion, others: list[str], columns: Table
 ) -> xr.Dataset:
+    frame = simulation[[question.of]].drop_vars([question.of, "trial"], errors="ignore")
+    of, along = question.of, clashes(frame, _OWN_NAMES).get(question.along, question.along)
     names = {"of": of, "along": along}
     data: dict[str, tuple[list[str], Array, Mapping[str, Any]]] = {}
 
@@ -209,13 +195,13 @@ def _labelled(
         add(name, ["d", along], columns[name], meaning)
     add("scaled_quantile", ["d", "probability"], columns["scaled_quantile"], _QUANTILE)
 
-    frame = simulation[[of]].drop_vars([of, "trial"], errors="ignore")
-    renamed = clashes(frame, [*data, "probability"])
+    renamed = clashes(frame, [*data, *_OWN_NAMES])
     coords: dict[Any, Any] = dict(frame.rename(renamed).coords)
     coords["probability"] = ("probability", _PROBABILITIES, {"long_name": "share of the trials"})
-    attrs = simulation.attrs | {"method": "scaling", "of": of, "along": renamed.get(along, along)}
+    attrs = simulation.attrs | {"method": "scaling", "of": of, "along": along}
     attrs |= {"simulation": simulation.attrs.get("method", "simulation")}
-    attrs |= {f"fixed_{key}": value for key, value in known.model_dump(exclude_none=True).items()}
+    fixed = question.model_dump(exclude={"of", "along", "method"}, exclude_none=True)
+    attrs |= {f"fixed_{key}": value for key, value in fixed.items()}
     variables = {
         name: ([renamed.get(dim, dim) for dim in dims], values, own)
         for name, (dims, values, own) in data.items()

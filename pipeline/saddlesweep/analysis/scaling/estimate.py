@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.analysis.scaling.curves import Curves, Scaling
-from saddlesweep.analysis.scaling.fit import MIN_POINTS, MIN_SIZES, Fit, fit
+from saddlesweep.analysis.scaling.fit import MIN_POINTS, Fit, fit
 from saddlesweep.analysis.scaling.guess import guesses
+from saddlesweep.compute.questions import MIN_SIZES
 from saddlesweep.numerics.arrays import Array
 
 _GUESSES, _RESAMPLES = 3, 24
@@ -87,19 +88,26 @@ class _Fitter(NamedTuple):
             systematic = np.maximum(systematic, np.sqrt(np.maximum(change**2 - noise**2, 0)))
         error = np.hypot(statistical, systematic)
 
-        critical, _, nu, _ = values
-        t = self.curves.t[best.used]
-        is_inside = (
-            not self.free[0] or t.min() < critical - error[0] < critical + error[0] < t.max()
-        )
-        d = self.curves.d[best.used]
-        sharpens = np.log(d.max() / d.min()) > nu * np.log(_LEAST_SHARPENING) or not self.free[2]
-        if not (is_inside and sharpens and nu > _SHARPENING * error[2]):
+        nu = values[2]
+        if not self._shows_a_transition(best, values, error):
             return Estimate(Outcome.undecided)
         # The fit is linear in 1/ν, so ν itself is less sure upwards. Its error is of that side.
         widening = np.array([1, 1, nu / (nu - error[2]), 1])
         error, statistical = error * widening, statistical * widening
         return Estimate(Outcome.collapses, best, values, error, statistical)
+
+    def _shows_a_transition(self, best: Fit, values: Array, error: Array) -> bool:
+        """Smooth curves can collapse too, in ways that say nothing."""
+        (critical, beta, nu, _), (t, d, *_) = values, self.curves.where(best.used)
+        if self.free[0] and not t.min() + error[0] < critical < t.max() - error[0]:
+            return False
+        narrows = np.log(d.max() / d.min()) > nu * np.log(_LEAST_SHARPENING)
+        if self.free[2] and not (narrows and nu > _SHARPENING * error[2]):
+            return False
+        # Any smooth curve with a bias has β = 1 where it passes through zero.
+        mean = self.curves.mean
+        passes_zero = min(mean.max(), -mean.min()) > 0.05 * np.ptp(mean)
+        return not (self.free[1] and passes_zero and abs(beta - 1) < 0.2 + 2 * error[1])
 
     def _resampled_error(self, best: Fit, slopes: Array) -> Array:
         """The scatter of fits to resampled trials, which also sees a rough landscape of misfit."""
@@ -109,7 +117,7 @@ class _Fitter(NamedTuple):
         trials = len(shifts)
         picks = np.random.default_rng(0).multinomial(trials, [1 / trials] * trials, _RESAMPLES) - 1
         changes = np.nan_to_num(best.refit(picks @ shifts) - best.scaling, posinf=1e30) @ slopes
-        # The linear fit's scatter is known exactly, so its ratio removes most of the resamples' luck.
+        # The linear fit's scatter is known exactly, which tells how lucky these resamples were.
         linear = best.shifts @ slopes
         luck = np.sum((picks @ linear) ** 2, axis=0) / _RESAMPLES
         exact = np.sum(linear**2, axis=0)
@@ -124,12 +132,13 @@ class _Fitter(NamedTuple):
             if found and self._is_sensible(found.scaling):
                 found = self._fit(self._window(found.scaling, _NARROWING**step), found.scaling)
             if found and self._is_sensible(found.scaling):
-                yield found
+                if found.is_asymptotic:
+                    yield found
                 # A fit that misses by far says less about the answer than the guess does.
                 scaling = found.scaling if found.excess < 1 else start
 
     def _alternatives(self, best: Fit) -> Iterator[Fit | None]:
-        """A narrower window, a slower correction, a finer spline, and the smallest size left out."""
+        """With a narrower window, a slower correction, a finer spline, or no smallest size."""
         curves, scaling = self.curves, best.scaling
         x = np.abs(scaling.x(curves.t, curves.d))
         yield self._fit(x <= _NARROWING * x[best.used].max(), scaling)

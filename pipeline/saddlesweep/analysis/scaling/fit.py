@@ -16,19 +16,17 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.interpolate import BSpline
-from scipy.optimize import least_squares
-from scipy.special import fdtri
+import scipy  # which loads each of its parts on first use
 
 from saddlesweep.analysis.scaling.curves import Curves, Scaling
+from saddlesweep.compute.questions import MIN_SIZES
 from saddlesweep.numerics.arrays import Array
 
 # The spline has one coefficient for this many points, within the limits that follow.
 _POINTS_A_COEFFICIENT, _FEWEST_COEFFICIENTS, _MOST_COEFFICIENTS = 5, 4, 20
-# The correction takes one size, and the exponents another.
-MIN_SIZES = 3
-MIN_POINTS, _OVERLAP = 15, 4
-# In the exponent, at the smallest size or at the window's edge.
+MIN_POINTS = 15
+_OVERLAP = 4  # points of a size that must lie within the x of the next smaller
+# Each correction may be about this large, at the smallest size or the window's edge.
 _CORRECTIONS, _PRIOR = 5, 0.5
 # No mean counts as more precise than this share of the curve's range: the spline is not.
 _RESOLUTION = 1e-3
@@ -47,6 +45,8 @@ class Fit(NamedTuple):
     shifts: Array  # of the scaling's numbers, if each trial (a row) is left out
     # The sum of squared residuals beyond what noise explains, for each point, in squared errors.
     excess: float
+    # Whether the corrections are small enough to be corrections, and not the whole story.
+    is_asymptotic: bool
     # Further shifts, one a row: from such a misfit, and from corrections that the data leave open.
     doubts: Array
     # The scaling's numbers, fitted again with the means moved by each row of an array.
@@ -105,7 +105,7 @@ class _Problem:
         count = np.clip(x.size // _POINTS_A_COEFFICIENT, _FEWEST_COEFFICIENTS, _MOST_COEFFICIENTS)
         count = round(count * detail)
 
-        def misfit(basis: BSpline) -> float:
+        def misfit(basis: Callable[[Array], Array]) -> float:
             design, target = basis(x) * (self.weight / gain)[:, None], curves.mean * self.weight
             return np.linalg.norm(design @ np.linalg.lstsq(design, target)[0] - target).item()
 
@@ -120,7 +120,7 @@ class _Problem:
             return numbers
 
         linearised = lru_cache(1)(lambda steps: self._linearise(moved(steps), noise))
-        found = least_squares(
+        found = scipy.optimize.least_squares(
             lambda steps: linearised(tuple(steps))[0],
             np.zeros(units.size),
             lambda steps: -linearised(tuple(steps))[1][:, free] * units,
@@ -144,8 +144,11 @@ class _Problem:
         unexplained = noise - spline @ (spline.T @ noise) - slopes[:count] @ shifts
         excess = max(np.sum(residuals[:count] ** 2) - _largest_misfit(unexplained), 0)
         doubts = np.hstack([to_priors, np.sqrt(excess) * to_means[:3]]).T
+        is_asymptotic = np.abs(numbers[3:]).max() < 2 * _PRIOR
         refit = partial(self._refit, numbers, free)
-        return Fit(Scaling(*numbers[:3]), used, shifts[:3].T, excess / count, doubts, refit)
+        return Fit(
+            Scaling(*numbers[:3]), used, shifts[:3].T, excess / count, is_asymptotic, doubts, refit
+        )
 
     def _refit(self, numbers: Array, free: Array, noises: Array) -> Array:
         found = np.full((len(noises), 3), np.inf)
@@ -189,14 +192,14 @@ class _Problem:
         return residuals, np.vstack([slopes - span @ (span.T @ slopes), priors]), span
 
 
-def _splines(x: Array, count: int, core: float) -> BSpline:
+def _splines(x: Array, count: int, core: float) -> Callable[..., Array]:
     """A basis whose knots are dense where the points are, and within `core` of x = 0."""
     x = np.unique(x)
     warped = np.arcsinh(x / core)
     progress = np.linspace(0, 1, x.size) + 2 * (warped - warped[0]) / np.ptp(warped)
     # On distinct points, since the fit must not be free between two of them.
     knots = x[np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], count - 2)))]
-    return BSpline(np.pad(knots, 3, "edge"), np.eye(knots.size + 2), 3)
+    return scipy.interpolate.BSpline(np.pad(knots, 3, "edge"), np.eye(knots.size + 2), 3)
 
 
 def _largest_misfit(noise: Array) -> float:
@@ -208,4 +211,4 @@ def _largest_misfit(noise: Array) -> float:
     if np.trace(gram) < 1e-12 or trials < 2:
         return 0
     freedom = np.trace(gram) ** 2 / np.sum(gram**2)
-    return np.trace(gram) * fdtri(freedom, freedom * (trials - 1), _CONFIDENCE)
+    return np.trace(gram) * scipy.special.fdtri(freedom, freedom * (trials - 1), _CONFIDENCE)

@@ -19,7 +19,7 @@ _SLACK = 0.02
 
 
 def guesses(curves: Curves, fixed: Scaling, count: int) -> list[Scaling]:
-    """Up to `count` scalings with distinct ν, the most promising first. None if no two sizes differ.
+    """Up to `count` scalings with distinct ν, the best first. None if no two sizes differ.
 
     A scaling predicts each size's curve from that of a smaller one. It scores by how much better it
     does so than the guess that size does not matter, around the points where that guess fails.
@@ -38,7 +38,8 @@ def guesses(curves: Curves, fixed: Scaling, count: int) -> list[Scaling]:
     decay = fixed.beta * inverse_nu
     if np.isnan(fixed.beta):
         decay = _decay(pairs, predicted)
-    score = sum(pair.score(each, decay) for pair, each in zip(pairs, predicted, strict=True))
+    scores = [pair.score(each, decay) for pair, each in zip(pairs, predicted, strict=True)]
+    score = np.sum(scores, axis=0)
 
     found: list[Scaling] = []
     while len(found) < count and np.isfinite(np.max(score)):

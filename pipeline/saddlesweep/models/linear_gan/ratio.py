@@ -56,14 +56,17 @@ def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None)
     require(theory, "best_ratio", "eps", "alpha", "eta", "q_max", swept=("r",))
     if q_max is not None and not 0 < q_max < np.inf:
         raise InputError(f"must be positive and finite; found {q_max}", "q_max")
-    return _search(theory, Solver.of(theory, loss=loss), q_max)
+    solver = Solver.of(theory, loss=loss)
+    if _follow_q_max(solver):
+        raise InputError("best_ratio sets q_max itself, so no other parameter may follow it")
+    return _search(theory, solver, q_max)
 
 
 def analyses(
     results: Mapping[str, xr.Dataset], solver: Solver | None
 ) -> Iterator[tuple[str, xr.Dataset]]:
     """What the workflow stores for this model, besides the analyses of every model."""
-    if solver is None or results["theory"].sizes.get("r", 0) < _MIN_RATIOS:
+    if solver is None or results["theory"].sizes.get("r", 0) < _MIN_RATIOS or _follow_q_max(solver):
         return
     theory = results["theory"]
     if solver.request.is_slow() and "alpha" in theory.dims:
@@ -115,6 +118,10 @@ def pca_error(dataset: xr.Dataset) -> xr.DataArray:
     return error.rename("pca_error")
 
 
+def _follow_q_max(solver: Solver) -> bool:
+    return any("q_max" in formula.names for formula in solver.request.followers.values())
+
+
 def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> xr.Dataset:
     finite = theory.q_max.values[np.isfinite(theory.q_max.values)]
     bound = q_max or (finite.max() if finite.size else 1.0)
@@ -149,7 +156,9 @@ def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> x
     # The paper's error has a zero, wherever the norm passes 1, and so no exponent.
     if result.sizes.get("alpha", 0) > 1:
         result["exponent"] = learning_exponent(result.error.where(result.reading != "paper"))
-    result["pca_error"] = pca_error(result)
+    # One that follows r has no single value.
+    if "alpha" in result.coords and "eta" in result.coords:
+        result["pca_error"] = pca_error(result)
     return result
 
 
@@ -157,9 +166,10 @@ def _least(theory: xr.Dataset, solver: Solver, q_max: float, objective: Objectiv
     """The least errors along r at one q_max, starting from the stored grid if it has that one."""
     # `theory` may hold only some of the solver's values.
     axes = {name: theory[name].values for name in solver.request.axes}
-    request = replace(solver.request, axes=axes | {"q_max": np.array(q_max, dtype=float)})
-    stored = None
-    if q_max in axes["q_max"] and "branch_eps_norm" in theory and "noise" in theory.branch:
+    followers = {n: formula for n, formula in solver.request.followers.items() if n != "q_max"}
+    bound = {"q_max": np.array(q_max, dtype=float)}
+    request, stored = replace(solver.request, axes=axes | bound, followers=followers), None
+    if q_max in axes.get("q_max", ()) and "branch_eps_norm" in theory and "noise" in theory.branch:
         stored = theory.sel(q_max=q_max) if "q_max" in theory.dims else theory
     return least_along(replace(solver, request=request), "r", Reader.of(theory, objective), stored)
 

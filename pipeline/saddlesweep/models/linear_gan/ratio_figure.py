@@ -53,7 +53,10 @@ def ratio_panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
             ax.plot(line.alpha, line[name].where(line.at_end), ":", color=colour, marker=marker)
             legend["held by an end of the r axis"] = Line2D([], [], ls=":", color="0.3", gid="z")
     if name == "error":
-        (legend["plain PCA on the real data"],) = ax.plot(best.alpha, best.pca_error, "k--", lw=1)
+        if "pca_error" in best:
+            (legend["plain PCA on the real data"],) = ax.plot(
+                best.alpha, best.pca_error, "k--", lw=1
+            )
         ax.set_yscale("log")
     if is_logarithmic(np.sort(best.alpha.values)):
         ax.set_xscale("log")

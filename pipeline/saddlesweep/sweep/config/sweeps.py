@@ -10,10 +10,12 @@ from saddlesweep.compute.axes import parse_grid
 from saddlesweep.compute.building import build_family, completed, method_keys
 from saddlesweep.compute.choices import Variants
 from saddlesweep.compute.family import Family
+from saddlesweep.compute.questions import Questions
 from saddlesweep.compute.returned import fault
 from saddlesweep.errors import InputError, under
 from saddlesweep.model.loading import BUILT_IN, find_model
 from saddlesweep.settings import mapping, refuse_unknown
+from saddlesweep.sweep.config import questions
 from saddlesweep.sweep.storage.measurements import Preparer
 
 
@@ -21,6 +23,7 @@ from saddlesweep.sweep.storage.measurements import Preparer
 class Sweep:
     name: str
     families: tuple[Family, ...]  # the theory first
+    questions: Questions
 
 
 def parse_sweep(values: dict[Any, Any], seed: int, folder: Path, results: Path) -> Sweep:
@@ -33,7 +36,7 @@ def parse_sweep(values: dict[Any, Any], seed: int, folder: Path, results: Path) 
         model = find_model(values["model"], folder)
     settings = model.settings_class.model_fields
     sections = [name for name, method in model.methods.items() if method.size]
-    refuse_unknown(values, ["model", *settings, "grid", *sections])
+    refuse_unknown(values, ["model", *settings, "grid", *sections, *questions.KEYS])
     if "grid" not in values:
         raise InputError("the key 'grid' is missing")
 
@@ -62,7 +65,7 @@ def parse_sweep(values: dict[Any, Any], seed: int, folder: Path, results: Path) 
         raise InputError(f"there is nothing to compute: add one of {', '.join(sections)}")
     if len(families) == len(model.methods):
         _refuse_idle_variables(families)
-    return Sweep(results.name, tuple(families))
+    return Sweep(results.name, tuple(families), questions.parse_questions(values, families))
 
 
 @contextmanager
