@@ -1,4 +1,4 @@
-# Finite-size scaling at the transition to learning, and the best ridge (docs/finite-size-scaling.md).
+# Finite-size scaling at the end of learning (docs/finite-size-scaling.md), and the best ridge.
 # Run it with: snakemake --configfile workflow/examples/scaling.yaml
 sweeps:
   transition:
@@ -6,7 +6,7 @@ sweeps:
     grid:
       alpha: 30
       r: 1.5
-      lam: {linear: [17.4, 19.2], num: 181}
+      lam: {linear: [17.8, 19], num: 241}
     # One draw serves every λ, at a cost that does not grow with d.
     exact:
       d: [1e3, 1e4, 1e5, 1e6]

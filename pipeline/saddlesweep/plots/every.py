@@ -25,16 +25,16 @@ def every_figure(model: "Model", results: Results, analyses: Results) -> Figures
     else:
         yield from default_figures(results, analyses, model.outcomes)
     for name, dataset in analyses.items():
-        yield from _of_analysis(name, dataset)
+        yield from _of_analysis(name, dataset, model)
 
 
-def _of_analysis(name: str, dataset: xr.Dataset) -> Figures:
+def _of_analysis(name: str, dataset: xr.Dataset, model: "Model") -> Figures:
     if "verdict" in dataset:
         yield name, agreement_figure(dataset.load())
     elif dataset.attrs.get("method") == "optimum":
-        yield name, optimum_figure(dataset.load())
+        yield name, optimum_figure(described({name: dataset.load()}, model)[name])
     elif dataset.attrs.get("method") == "scaling":
-        yield from scaling_figures(name, dataset.load())
+        yield from scaling_figures(name, described({name: dataset.load()}, model)[name])
 
 
 def _checked(figures: Figures) -> Figures:
