@@ -58,6 +58,8 @@ class LiveRun:
     def __init__(self, folder, *arguments, command=(*SADDLESWEEP, "run")):
         self.folder, self._tag = folder, uuid.uuid4().hex
         self._log = folder / f"{self._tag}.log"
+        # Where the tests are a background job, the run would inherit an ignored Ctrl-C.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, *arguments],
@@ -66,8 +68,6 @@ class LiveRun:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                # As at a terminal, also where the tests are a background job.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def __enter__(self):
