@@ -103,6 +103,33 @@ def test_powers_of_a_positive_part():
     np.testing.assert_allclose(found, np.array(expected, dtype=float), rtol=1e-9, atol=1e-9)
 
 
+def test_the_derivatives_of_a_positive_moment_and_of_a_half_gaussian():
+    def moment(a, k):
+        return mpmath.log(mpmath.gamma(k + 1) * mpmath.pcfd(-k - 1, -a)) - a * a / 4
+
+    def found(point):
+        return log_positive_moment(*point)
+
+    slopes, bends = jax.jit(jax.grad(found)), jax.jit(jax.hessian(found))
+    for point in [(-6.0, 0.3), (0.4, 2.0), (9.0, 0.05)]:
+        at = jnp.array(point)
+        ours = [*slopes(at), *bends(at)[np.triu_indices(2)]]
+        orders = [(1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
+        expected = [float(mpmath.diff(moment, point, order)) for order in orders]
+        np.testing.assert_allclose(ours, expected, rtol=1e-7, atol=1e-10)
+
+    a = np.array([-1e4, -7, -0.5, 0, 3, 50])
+    with mpmath.workdps(50):
+        expected = [
+            [
+                float(mpmath.diff(lambda t: mpmath.log(mpmath.ncdf(t) / mpmath.npdf(t)), t, n))
+                for n in range(3)
+            ]
+            for t in a
+        ]
+    np.testing.assert_allclose(with_derivatives(replica.log_half_gaussian)(a), expected, rtol=1e-9)
+
+
 def test_an_average_that_does_not_converge_is_nan():
     assert np.isnan(jax.jit(lambda: gauss(lambda h: jnp.abs(h - 0.7)))())
     # Most of this one's weight lies beyond the range of the nodes.

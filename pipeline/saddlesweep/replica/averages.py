@@ -111,7 +111,7 @@ def log_positive_moment(a: ArrayLike, power: ArrayLike) -> Array:
         power: A real number above −1.
 
     Returns:
-        The logarithm of the moment.
+        The logarithm of the moment, with exact first and second derivatives.
 
     Example:
         >>> round(float(jnp.exp(log_positive_moment(0.0, 2))), 6)
@@ -131,9 +131,20 @@ def log_positive_moment(a: ArrayLike, power: ArrayLike) -> Array:
             peak > 2 * reach, jnp.log1p(-jnp.minimum(reach / peak, 0.5)), -1 - fall / order0
         )
         offset, length = _sinh_rule(lowest, jnp.log1p(reach / peak), unit)
-        x = peak * jnp.exp(offset)
-        exponent = order * (jnp.log(peak) + offset) - (x - a) ** 2 / 2
-        return _log_sum(length / math.sqrt(2 * math.pi), exponent)
+        excess = peak * (jnp.exp(offset) - 1)
+        weights = length * jnp.exp(order0 * offset - excess * (excess / 2 + peak - a0))
+        mass = weights.sum()
+        value = jnp.log(mass / math.sqrt(2 * math.pi)) + order0 * jnp.log(peak)
+        value -= (peak - a0) ** 2 / 2
+
+        # Its first two derivatives are cumulants of z + a and of s. Written out, they take a
+        # quarter of the time that differentiating through every node does.
+        terms = (excess, offset, excess * excess, excess * offset, offset * offset)
+        x, s, xx, xs, ss = ((weights * term).sum() / mass for term in terms)
+        shift, rise = a - a0, order - order0
+        value += shift * (peak + x - a0) + rise * (jnp.log(peak) + s)
+        value += shift**2 * (xx - x * x - 1) / 2 + rise**2 * (ss - s * s) / 2
+        return value + shift * rise * (xs - x * s)
 
     return _checked(lambda: jnp.vectorize(integral)(jnp.asarray(a, float), jnp.add(power, 1.0)))
 
