@@ -12,12 +12,22 @@ from saddlesweep.sweep.storage.keys import key_parts, science_key
 
 RECORDED = Path(__file__).with_name("recorded.json")
 # Rounding can move the step at which an iteration stops, and all that is left over there.
-INCIDENTAL = ("residual", "steps", "gradient_norm", "curvature", "truncation_error", "depth")
+INCIDENTAL = (
+    "distance",
+    "residual",
+    "steps",
+    "gradient_norm",
+    "curvature",
+    "truncation_error",
+    "depth",
+)
 
 INF = float("inf")
 GAN = {"alpha": [3, 30], "r": 1.5, "eta": 0.5, "lam": [1, 6, 60], "q_max": [0.5, INF]}
 TRAINED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": [5, 30]}
 BILINEAR = {"w_xx": 1, "w_yy": 5, "w_xy": [-1, 4], "b_x": -2, "b_y": -4, "beta_min": [2, INF]}
+ADVERSARIAL = {"alpha": 2, "lam": 0.1, "attack": [0, 0.3, 1.2], "label_noise": 0.3}
+GAMES = [(2, 1), (INF, 1), (2, INF), (INF, INF)]
 DICE = Model(parameters={"x": (0, 9)}, simulate=lambda p, d, rng: {"y": rng.random()})
 
 
@@ -27,6 +37,15 @@ def gan(loss="quadratic", grid=GAN, **sections):
 
 def training(loss, **options):
     return gan(loss, TRAINED, train={"d": 16, "trials": 2, **options})
+
+
+def attacked(**sections):
+    return [{"model": "adversarial", "norm": n, "grid": ADVERSARIAL, **sections} for n in (2, INF)]
+
+
+def games(**sections):
+    grids = ({"gamma": 0.5, "beta_min": low, "beta_max": high} for low, high in GAMES)
+    return [{"model": "matrix_game", "grid": grid, **sections} for grid in grids]
 
 
 # For each name in a revisions.json: sweeps whose last method runs that kernel.
@@ -51,6 +70,11 @@ PROBES = {
             "train": {"d": 2, "trials": 1},
         }
     ],
+    "adversarial.theory": attacked(),
+    "adversarial.simulate": attacked(simulate={"d": 20, "trials": 1}),
+    "matrix_game.theory": games(),
+    # Rounding grows along a chain of samples, so this one is short.
+    "matrix_game.simulate": games(simulate={"d": 8, "trials": 1, "steps": 4}),
     "trial_generator": [{"model": DICE, "grid": {"x": [1, 2]}, "simulate": {"d": 3, "trials": 2}}],
 }
 
