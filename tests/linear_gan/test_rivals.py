@@ -107,6 +107,7 @@ def test_training_that_is_beaten_is_not_solved_and_agrees_with_nothing(ends):
         assert far > 40
 
 
+@pytest.mark.slow
 def test_the_rival_of_the_theory_is_that_of_finite_data(ends, monkeypatch):
     """Here −v₀ leads to the better maximum, by a margin that needs the fit to the noise."""
     point = {"alpha": 6.86, "r": 0.494, "eta": 0.142, "lam": 0.66, "lam_gen": 1.5}
@@ -188,3 +189,12 @@ def test_an_even_loss_has_no_sliver_of_solutions_where_the_bulk_passes_the_ridge
     edge = linear_gan.theory(**point, lam=100).edge.item()
     near = linear_gan.theory(**point, lam=edge * (1 + np.array([-1e-5, -1e-7, -1e-9, 1e-9])))
     assert [*names(near.phase)] == ["unstable"] * 3 + ["no_learning"]
+
+
+@pytest.mark.slow
+def test_a_maximum_that_needs_the_fit_to_the_noise_is_kept():
+    """Without that fit, this v gains less than v = 0, and a climb from it would slide there."""
+    point = {"alpha": 11.586, "r": 4.812, "eta": 0.265, "lam": 0.101, "lam_gen": 12.454}
+    loss = Loss(lambda u: jax.nn.softplus(u - 3) + jax.nn.softplus(-u - 3))
+    found = linear_gan.theory(**point, q_max=0.2315, loss=loss)
+    assert (names(found.phase), found.q.item()) == ("no_learning", 0.2315)

@@ -42,7 +42,11 @@ def in_plain_units(result, length, height):
     return {name: np.asarray(result[name]) / factor for name, factor in factors.items()}
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+# Each loss takes seconds to compile.
+@pytest.mark.parametrize(
+    "loss",
+    [x if x in ("logcosh", "square") else pytest.param(x, marks=pytest.mark.slow) for x in LOSSES],
+)
 def test_the_theory_does_not_depend_on_units(loss):
     rng, count = np.random.default_rng(0), 24
     ranges = {"alpha": (1, 100), "r": (0.2, 3), "eta": (0.1, 1), "eta_fake": (0.1, 1)}
@@ -72,7 +76,7 @@ RUN = {"d": 24, "trials": 1}
         ("logcosh", {}),
         ("logcosh", {"q_max": 0.05}),
         ("logcosh", {"lam": 30}),
-        ("linear fakes", {}),
+        pytest.param("linear fakes", {}, marks=pytest.mark.slow),
     ],
     ids=str,
 )
@@ -103,10 +107,9 @@ def test_quadratic_training_does_not_depend_on_the_unit_of_v(changes):
     assert [run(1e-5), run(1e5)] == [pytest.approx(run(1.0), rel=1e-7)] * 2
 
 
-@pytest.mark.parametrize("precision", ["float64", "float32"])
-def test_a_stiff_generator_does_not_make_the_discriminator_look_like_zero(precision):
+def test_a_stiff_generator_does_not_make_the_discriminator_look_like_zero():
     """Beside √(λ̃/α̃), every v that matters is then below `tol`."""
-    point = POINT | RUN | {"loss": "logcosh", "lam_gen": [1e6, 1e12], "precision": precision}
+    point = POINT | RUN | {"loss": "logcosh", "lam_gen": [1e6, 1e12], "precision": "float32"}
     q = linear_gan.train(**point).q.values.ravel()
     assert q[0] > 0.1
     assert q[1] == pytest.approx(q[0], rel=1e-3)

@@ -15,7 +15,7 @@ _MEANINGS = {
     Phase.no_learning: "The generator stays at w = 0.",
     Phase.unbounded: "The game has no solution: every generator loses without limit.",
     Phase.noise_fit: "The generator fits sampling noise, and has no overlap with the teacher.",
-    Phase.unstable: "No branch is stable, so there is no replica-symmetric solution.",
+    Phase.unstable: "No branch is stable: each is no maximum in v, or another v or w does better.",
     Phase.not_converged: "The solver could not tell the phase here.",
 }
 

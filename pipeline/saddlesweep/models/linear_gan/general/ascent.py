@@ -22,6 +22,7 @@ from saddlesweep.numerics.arrays import Array, Table, join, put, slices, take
 _DEVIATIONS = 6.5
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _MAX_STEPS = 60
+_WARM_UP = 2  # steps in which only the shifts move, lest v slide off a hump that needs them
 _FIRST_STEP, _LONGEST_STEP, _LAST_STEP = 0.15, 2.0, 2e-3
 _SETTLED = 1e-6  # the last change of the gain, as a share of its terms
 _DEEPEST_FALL = 6  # in log length; a climb that goes so far down is heading for v = 0
@@ -105,10 +106,12 @@ def _climb(points: Points, nodes: Table, start: Table) -> Table:
     best |= {name: np.full(count, -np.inf) for name in ("gain", "size", "error")}
     best["at_home"] = np.zeros(count, dtype=bool)
     active = np.arange(count)
-    for _ in range(_MAX_STEPS):
+    for step in range(_MAX_STEPS):
         found, gradient = _evaluate(points, state)
         better = found["gain"] > best["gain"][active]
         put(best, active[better], take(found, better))
+        if step < _WARM_UP:
+            continue
 
         sign, before = np.sign(gradient), np.stack([state[name] for name in PLACE], axis=1)
         turn = sign * state["sign"]

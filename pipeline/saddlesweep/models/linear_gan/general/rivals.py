@@ -10,7 +10,7 @@ from saddlesweep.models.linear_gan.general.ascent import PLACE, Samples, climb, 
 from saddlesweep.models.linear_gan.general.curves import Points
 from saddlesweep.models.linear_gan.general.hessian import Scores
 from saddlesweep.models.linear_gan.general.stability import scores_at
-from saddlesweep.numerics.arrays import Array, Table, join, take
+from saddlesweep.numerics.arrays import Array, Table, join, put, take
 
 # (kinds of sample, nodes of the normal field), for a first climb and for a close look.
 _BESIDE_W, _BESIDE_TEACHER = ((32, 12), (128, 48)), ((2, 32), (2, 512))
@@ -19,9 +19,11 @@ _ROUGH, _CLOSE = 0.02, 1e-7
 # A hump this near v₀, as a share of its length, is that of v₀ itself.
 _OWN_HUMP = 0.45
 # The lengths² of w that are tried, as shares of the largest that could pay.
-_SHARES = np.array([0, 0.003, 0.01, 0.03, 0.06, *np.arange(1, 10) / 10])
+_SHARES = np.array([0, 0.003, 0.01, 0.03, 0.06, *np.arange(1, 11) / 10])
 _ZOOMS, _ZOOM = 2, np.linspace(0, 1, 8)[1:-1]
-_UNDERCUT = 1e-3  # of the value above that of v = 0
+# Shares of the value above that of v = 0. A cost must be lower by the first. No dip below the value
+# hides beside a cost that is higher by the second, since it rises no faster than the ridge.
+_UNDERCUT, _CLEAR = 1e-3, 0.12
 
 
 def beaten(points: Points, roots: Table) -> Array:
@@ -102,12 +104,14 @@ def undercut(points: Points, roots: Table) -> Array:
     """
     row, count = roots["row"], roots["row"].size
     above_zero = roots["value"] - points.at_zero[row]
+    clear = roots["value"] + _CLEAR * above_zero
     # Beyond this the generator's ridge alone costs more.
     norm2 = (2 * above_zero / points.lam_gen[row])[:, None] * _SHARES
     result, root = np.zeros(count, dtype=bool), np.arange(count)
     for _ in range(1 + _ZOOMS):
         each = np.repeat(root, norm2.shape[1])
-        cost = _least_cost(points, take(roots, each), norm2.ravel()).reshape(norm2.shape)
+        cost = _least_cost(points, take(roots, each), norm2.ravel(), clear[each])
+        cost = np.minimum(cost.reshape(norm2.shape), clear[root, None])
         result[root[cost.min(axis=1) < roots["value"][root] - _UNDERCUT * above_zero[root]]] = True
         # Look closer at each dip but the root's own.
         dip, at = np.nonzero((cost[:, 1:-1] < cost[:, :-2]) & (cost[:, 1:-1] < cost[:, 2:]))
@@ -119,25 +123,35 @@ def undercut(points: Points, roots: Table) -> Array:
     return result
 
 
-def _least_cost(points: Points, roots: Table, norm2: Array) -> Array:
+def _least_cost(points: Points, roots: Table, norm2: Array, enough: Array) -> Array:
+    """That bound on the cost, or any number above `enough`."""
     row = roots["row"]
     ridge = points.lam_gen[row] * norm2 / 2
     games = _hazy_games(roots | {"target": roots["value"] - ridge}, norm2)
-    starts = landscape.humps(points, games, landscape.BESIDE_TEACHER)
-    starts = join([_own_place(roots) | {"game": np.arange(row.size)}, starts])
-    gain = points.at_zero[row].copy()
-    for kinds, fields in _BESIDE_TEACHER:
+
+    def climbs(starts: Table, kinds: int, fields: int) -> Table:
         game = starts["game"]
-        if not game.size:
-            break
-        starts |= {"row": row[game], "home": np.zeros((game.size, 3))}
-        starts["enough"] = np.full(game.size, np.inf)
-        end = climb(points, _blind(points, games, game, kinds), starts, fields)
-        found = points.at_zero[row].copy()
-        np.maximum.at(found, game, end["gain"])
-        gain[game] = found[game]
-        starts = take(end | {"game": game}, (gain < games["target"])[game])
-    return gain + ridge
+        starts = starts | {"row": row[game], "home": np.zeros((game.size, 3))}
+        starts["enough"] = (enough - ridge)[game]
+        return climb(points, _blind(points, games, game, kinds), starts, fields) | {"game": game}
+
+    def highest(ends: Table) -> Array:
+        gain = points.at_zero[row]
+        np.maximum.at(gain, ends["game"], ends["gain"])
+        return gain
+
+    rough, close = _BESIDE_TEACHER
+    ends = climbs(_own_place(roots) | {"game": np.arange(row.size)}, *rough)
+    low = np.flatnonzero(highest(ends) < games["target"])
+    if low.size:
+        starts = landscape.humps(points, take(games, low), landscape.BESIDE_TEACHER)
+        starts["game"] = low[starts["game"]]
+        if starts["game"].size:
+            ends = join([ends, climbs(starts, *rough)])
+    again = np.flatnonzero((highest(ends) < games["target"])[ends["game"]])
+    if again.size:
+        put(ends, again, climbs(take(ends, again), *close))
+    return highest(ends) + ridge
 
 
 def _hazy_games(roots: Table, haze: Array) -> Table:
