@@ -159,3 +159,14 @@ def test_the_truncation_error_of_new_and_released_stores():
         np.testing.assert_allclose(analysis.total_error(simulation, "x"), expected)
     simulation["x_truncation_error"] = 5e-6 * simulation.status
     np.testing.assert_allclose(analysis.compare(simulation, "x").error, 5e-6)
+
+
+def test_counts_that_are_all_zero_agree_with_a_rare_event():
+    chance = np.array([0.1, 1e-6, 1e-6])
+    rng = np.random.default_rng(0)
+
+    def shares(d):
+        return rng.binomial(d.astype(int), chance[:, None, None], (3, 3, 8)) / d
+
+    result = analysis.compare(made_up(shares, ("copy", [0.1, 1e-6, 0.01])), "x")
+    assert list(names(result.verdict)) == ["agrees", "agrees", "disagrees"]

@@ -96,11 +96,13 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
 
     with np.errstate(all="ignore"):
         rounding = _rounding(mean, theory)
+        is_constant = sem <= rounding
+        error = np.hypot(error, np.where(is_constant, _unseen(trials, count), 0))
         error = np.hypot(error, rounding)
         # The truncation error and rounding are not estimated from the trials.
         freedom = (count - 1) * (error / sem) ** 4
         sizes = Sizes(simulation.d.values.astype(float), mean, error, freedom, usable)
-        fit, verdict = _judge(sizes, theory, trials, sem <= rounding, exponent)
+        fit, verdict = _judge(sizes, theory, trials, is_constant, exponent)
         bounds = declared.get("lower_bound", -np.inf), declared.get("upper_bound", np.inf)
         limit = np.clip(fit.limit, *bounds)
         z, z_limit = _score(mean - theory[..., None], error), _score(limit - theory, fit.error)
@@ -170,6 +172,18 @@ def _rounding(mean: Array, theory: Array) -> Array:
     """The least error of each mean. A theory of 0 has no scale, and borrows the grid's largest."""
     largest = np.max(np.abs(theory), where=np.isfinite(theory), initial=0)
     return _ROUNDING * np.maximum(np.abs(mean), np.where(theory == 0, largest, 0)[..., None])
+
+
+def _unseen(trials: Array, count: Array) -> Array:
+    """The error of a mean whose trials are all equal, as counts of rare events often are.
+
+    A count moves in steps, which the other points show. Ten of them may have been missed.
+    """
+    steps = np.diff(np.sort(trials, axis=-1), axis=-1)
+    is_step = steps > _ROUNDING * np.nanmax(np.abs(trials), axis=-1, initial=0, keepdims=True)
+    all_but_d = (*range(steps.ndim - 2), -1)
+    least = np.min(steps, axis=all_but_d, where=is_step, initial=np.inf)
+    return np.where(np.isfinite(least), least, 0) * 10 / Z_LIMIT / count
 
 
 def _score(distance: Array, error: Array) -> Array:

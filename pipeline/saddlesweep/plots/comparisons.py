@@ -45,6 +45,9 @@ def agreement_figure(comparison: xr.Dataset) -> Figure:
 def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
     largest = comparison.isel(d=-1)
     z = largest.z_limit.fillna(largest.z)
+    reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).where(np.isfinite(z), 0).max()))
+    # Without an error z is infinite, and is drawn at the edge.
+    z = z.clip(-0.9 * reach, 0.9 * reach)
     ax.axhspan(-Z_LIMIT, Z_LIMIT, color="0.93", zorder=0)
     legend: Legend = {}
     for order, (verdict, (colour, marker)) in enumerate(_VERDICTS.items()):
@@ -60,7 +63,6 @@ def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
         style.note(ax, "no point has numbers from both")
     # Linear within the limit; however far off a point is, it stays in view.
     ax.set_yscale("symlog", linthresh=Z_LIMIT, linscale=2)
-    reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).where(np.isfinite(z), 0).max()))
     ticks = [
         -Z_LIMIT,
         -2,
@@ -84,7 +86,7 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
     dims = comparison.verdict.dims
     table = table.stack(point=dims, create_index=False) if dims else table.expand_dims("point")
     badness = (
-        abs(table.z.isel(d=-1)).values
+        abs(table.z.isel(d=-1)).values.clip(max=1e8)
         + 1e9 * (table.verdict == flag_codes(comparison.verdict)["disagrees"]).values
     )
     ranked = [index for index in np.argsort(-badness) if np.isfinite(badness[index])]
