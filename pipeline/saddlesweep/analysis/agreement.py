@@ -196,8 +196,9 @@ def _judge(
     """The fit, and the verdict for points at which both sides have numbers."""
     last_mean, last_error = sizes.mean[..., -1], sizes.error[..., -1]
     # A few trials can all give one value by chance. That size must not pin the fit.
-    widest = np.max(sizes.error, axis=-1, where=sizes.usable, initial=0, keepdims=True)
-    sizes = sizes._replace(error=np.where(is_constant, widest, sizes.error))
+    varies = sizes.usable & ~is_constant
+    widest = np.max(sizes.error, axis=-1, where=varies, initial=0, keepdims=True)
+    sizes = sizes._replace(error=np.maximum(sizes.error, np.where(is_constant, widest, 0)))
     fit = extrapolate(sizes, exponent)
     has_fit = ~np.isnan(fit.limit)
     # Where the trials no longer vary, the limit is reached, and not by a power of d.
@@ -208,12 +209,15 @@ def _judge(
     last_is_off = np.abs(last_mean - theory) > Z_LIMIT * last_error
     is_off = (np.abs(fit.limit - theory) > Z_LIMIT * fit.error) | (fit.is_poor & last_is_off)
     low, high = _possible_limits(sizes, fit, trials, exponent)
+    # If no size varies or differs from the others, there is no bias whose law could be in doubt.
+    is_still = is_constant & (sizes.mean == last_mean[..., None])
+    is_still = np.all(is_still, axis=-1, where=sizes.usable)
+    low, high = (np.where(is_still, last_mean, end) for end in (low, high))
     in_doubt = (low <= theory) & (theory <= high)
     # Beside a theory that is 0 on the whole grid, nothing tells a solver's residue from a result.
     if not np.any(np.abs(theory) > 0):
         in_doubt |= np.abs(last_mean) < _ROUNDING
-    all_constant = np.all(is_constant, axis=-1, where=sizes.usable)
-    in_doubt |= all_constant & (np.isfinite(trials).sum(axis=(-2, -1)) < _UNANIMOUS)
+    in_doubt |= is_still & (np.isfinite(trials).sum(axis=(-2, -1)) < _UNANIMOUS)
     undecided = is_off & in_doubt
     doubt = (
         np.maximum.reduce([high - fit.limit, fit.limit - low, abs(theory - fit.limit)]) / Z_LIMIT

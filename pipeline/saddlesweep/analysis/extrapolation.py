@@ -39,7 +39,7 @@ def extrapolate(sizes: Sizes, exponent: float) -> Fit:
     x, y = sizes.d**-exponent, np.where(usable, sizes.mean, 0)
     # In units of the largest error, so that no square overflows.
     unit = np.max(sizes.error, axis=-1, where=usable, initial=0, keepdims=True)
-    weight = np.where(usable, np.where(unit > 0, unit / sizes.error, 1) ** 2, 0)
+    weight = np.where(usable, np.where(unit > 0, unit / sizes.error, 1).clip(max=1e12) ** 2, 0)
     weight[count < 2] = np.nan
 
     def total(terms: Array | float) -> Array:

@@ -23,6 +23,8 @@ _NO_GAP = "0.88"
 def draw(results: Results, analyses: Results) -> Figures:
     results = described(results)
     theory = results["theory"]
+    if {*choose_plane(theory)} == {*_BETAS}:
+        theory.attrs["plane"] = " ".join(_BETAS)  # the same way round as the maps
     if any(theory[name].size > 1 for name in choose_plane(theory)):
         yield from phase_figures(results, analyses, None)
     longest = swept(theory)
