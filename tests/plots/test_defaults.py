@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from saddlesweep import InputError, Model, Parameter, Phase, Simulation, Variable, analysis, plots
 from saddlesweep.plots.every import every_figure
-from support import ROOT, carry_out, plan_for
+from support import ROOT, carry_out, plan_for, run_examples
 
 TIMES = np.array([0.5, 1, 2])
 GAINS = {"weak": 1, "middling": 2, "strong": 3}
@@ -102,6 +102,12 @@ def test_a_formula_is_named_and_not_mixed_with_a_number():
         plots.learning_curves(following, fixed)
 
 
+def test_a_simulation_along_a_line_lies_on_the_theorys_plane():
+    runs = MODEL.simulate(a=[0.5, 1], b="2 * a", d=100, trials=2)
+    (ax,) = figures_of(theory=MODEL.theory(a=A, b=A), simulate=runs)["phase_diagram"].axes
+    assert [line.get_xydata().tolist() for line in ax.lines] == [[[0.5, 1], [1, 2]]]
+
+
 def test_without_a_theory_or_without_phases_there_is_a_map():
     grid = {"a": [1, 2, 3, 4, 5], "b": [0, 1, 2, 3]}
     runs = Model(**DECLARED).simulate(**grid, d=[10, 100], trials=2)
@@ -158,7 +164,7 @@ def test_a_models_own_figures_need_names_for_files(names, message):
 def test_stores_of_the_first_release_get_their_models_labels(tmp_path):
     with tarfile.open(ROOT / "tests/released/4b98345.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    (store,) = tmp_path.rglob("exact_agreement.zarr")
+    (store,) = tmp_path.rglob("gan/analysis/exact_agreement.zarr")
     sweep = analysis.open_sweep(store.parents[1])
     figures = figures_of(theory=sweep["theory"], exact=sweep["exact"])
     assert list(figures)[:2] == ["phase_diagram", "eps_curves"]
@@ -222,3 +228,7 @@ def test_the_report_of_a_users_model(tmp_path):
         assert plain.locator(".readout").inner_text() == "a = 2\nb = 1\nlevel = 3\ntwice = 6"
         assert "strong" in page.locator("table.agreement").first.inner_text()
     assert not errors
+
+
+def test_the_manuals_example():
+    run_examples(ROOT / "docs/figures.md")

@@ -54,6 +54,12 @@ def test_a_boundary_stops_short_of_simulations_at_other_values():
     assert found == ["blank", "blank", "ink", "blank"]
 
 
+def test_boundaries_that_do_not_explain_a_change_vouch_for_nothing():
+    theory = linear_gan.theory(alpha=10, r=0.5, lam=[1, 100])
+    partial = analysis.phase_boundaries(theory).isel(point=[0])
+    assert painted([(15, 10), (80, 10)], theory, boundaries=partial) == ["blank", "blank"]
+
+
 def test_the_theory_at_a_simulated_point_is_not_painted_over():
     theory = linear_gan.theory(alpha=10, r=0.5, lam=[1, 10, 30, 100])
     boundaries = analysis.phase_boundaries(theory).isel(point=[])

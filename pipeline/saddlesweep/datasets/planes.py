@@ -86,6 +86,12 @@ def on_plane(values: xr.DataArray, *plane: str) -> xr.DataArray:
     return values.expand_dims([n for n in plane if n not in values.dims]).transpose(*plane, ...)
 
 
+def as_points(values: xr.DataArray, plane: tuple[str, ...]) -> list[Array]:
+    """Flat: the coordinates of `plane`, then `values`. One parameter may follow the other."""
+    variables = [*(values[name].variable for name in plane), values.variable]
+    return [variable.set_dims(values.sizes).values.ravel() for variable in variables]
+
+
 def is_logarithmic(values: Array) -> bool:
     """Whether rising values span a wide range, and lie more evenly on a log scale."""
     if not values.size or values.dtype.kind not in "iuf":

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import SOLVED_SHARE
-from saddlesweep.datasets.planes import on_plane
+from saddlesweep.datasets.planes import as_points
 from saddlesweep.errors import InputError
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend
@@ -46,15 +46,13 @@ def draw_outcomes(
     marker, size = _MARKERS[order % len(_MARKERS)]
     legend: Legend = {}
     for index, (label, colour, where) in enumerate(_outcomes(simulation, plane, solutions)):
-        where = on_plane(where, *plane)
-        i, j = np.nonzero(where.values)
-        if i.size:
+        x, y, chosen = as_points(where, plane)
+        if chosen.any():
             look: style.Look = {"marker": "x" if colour == "none" else marker, "markersize": size}
             look |= {"markeredgecolor": "black", "markeredgewidth": 0.7}
             look |= {"linestyle": "", "color": colour}
-            points = where[plane[0]].values[i], where[plane[1]].values[j]
             # The larger marker goes behind, so that both show at a shared point.
-            ax.plot(*points, zorder=5 - order / 10, clip_on=False, **look)
+            ax.plot(x[chosen], y[chosen], zorder=5 - order / 10, clip_on=False, **look)
             entry = Line2D([], [], gid=f"1 {order} {index:03}", **look)
             legend[f"{style.method_label(simulation)}: {style.plain(label)}"] = entry
     return legend
@@ -70,7 +68,7 @@ def _outcomes(
     simulation: xr.Dataset, plane: tuple[str, ...], solutions: Solutions | None
 ) -> list[_Outcome]:
     if "status" not in simulation:
-        first, second = (simulation[name].drop_attrs() for name in plane)
+        first, second = (simulation[name] for name in plane)
         everywhere = first.notnull() & second.notnull()
         return _solved(simulation, solutions, everywhere, "computed")
     status, codes = simulation.status.compute(), flag_codes(simulation.status)

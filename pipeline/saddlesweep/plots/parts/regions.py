@@ -10,7 +10,7 @@ from matplotlib.path import Path
 
 from saddlesweep.datasets.flags import unknown_phases
 from saddlesweep.datasets.grids import parameters
-from saddlesweep.datasets.planes import is_logarithmic, on_plane
+from saddlesweep.datasets.planes import as_points, is_logarithmic, on_plane
 from saddlesweep.numerics.arrays import Array
 
 BLANK = -1  # the code of a region whose phase is not known
@@ -74,9 +74,8 @@ def phase_regions(
     probes = [np.empty((0, 3))]
     for simulation in simulations:
         if "theory_phase" in simulation:
-            known = on_plane(simulation.theory_phase, *plane)
-            at = np.meshgrid(*scaled(*(known[name].values for name in plane)), indexing="ij")
-            probes.append(np.column_stack([each.ravel() for each in (*at, known.values)]))
+            x, y, codes = as_points(simulation.theory_phase, plane)
+            probes.append(np.column_stack([*scaled(x, y), codes]))
     facts = _Facts(np.empty((0, 5)), np.concatenate(probes), unknown_phases(phase))
     reach = [_reach(axis, facts.probes[:, index]) for index, axis in enumerate(axes)]
 
@@ -93,10 +92,10 @@ def phase_regions(
         )
 
     if all(sought):
-        regions = _filled(phase.values, axes, facts)
+        regions = _filled(phase.values, axes, facts, np.array(reach))
     elif any(sought):
         across = sought.index(False)
-        regions = _strips(phase.values, axes, facts, across, reach[across])
+        regions = _strips(phase.values, axes, facts, across, reach)
     else:
         regions = _around_points(phase.values, *map(_extents, axes, reach))
     found = list(regions)
@@ -142,10 +141,10 @@ def _around_points(
 
 
 def _strips(
-    codes: Array, axes: list[Array], facts: _Facts, across: int, reach: float
+    codes: Array, axes: list[Array], facts: _Facts, across: int, reach: list[float]
 ) -> Iterator[Region]:
     """Boundaries were sought along one axis alone, so each line of the grid stands by itself."""
-    for index, ends in enumerate(zip(*_extents(axes[across], reach), strict=True)):
+    for index, ends in enumerate(zip(*_extents(axes[across], reach[across]), strict=True)):
         crossings, probes = (
             each[each[:, across] == axes[across][index]] for each in (facts.crossings, facts.probes)
         )
@@ -154,10 +153,11 @@ def _strips(
         crossings[:, across] = np.resize(ends, len(crossings))
         own_axes = [np.array(ends) if each == across else axes[each] for each in (0, 1)]
         own_codes = codes.take([index, index], axis=across)
-        yield from _filled(own_codes, own_axes, _Facts(crossings, probes, facts.unknown))
+        own_reach = np.where(np.arange(2) == across, np.inf, reach)
+        yield from _filled(own_codes, own_axes, _Facts(crossings, probes, facts.unknown), own_reach)
 
 
-def _filled(codes: Array, axes: list[Array], facts: _Facts) -> Iterator[Region]:
+def _filled(codes: Array, axes: list[Array], facts: _Facts, reach: Array) -> Iterator[Region]:
     """The whole plane, with each cell that holds a boundary cut along it."""
     x, y = axes
     halfway = (np.clip(_extents(axis, np.inf), axis[0], axis[-1]) for axis in axes)
@@ -196,10 +196,9 @@ def _filled(codes: Array, axes: list[Array], facts: _Facts) -> Iterator[Region]:
             continue
         yield box
         low, high = box.corners[[0, 2]]
-        reach = np.array([_REACH * np.ptp(a) if a.size > 2 else np.ptp(a) / 2 for a in axes])
-        reach = np.minimum(reach, (high - low) / 2)
+        half = np.minimum(reach, high - low) / 2
         for *point, code in [*np.column_stack([box.corners, own]), *probes[i, j]]:
-            (left, bottom), (right, top) = np.clip([point - reach, point + reach], low, high)
+            (left, bottom), (right, top) = np.clip([point - half, point + half], low, high)
             yield _rectangle(code, left, right, bottom, top)
 
 
