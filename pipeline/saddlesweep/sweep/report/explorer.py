@@ -67,7 +67,8 @@ def explorer(results: Results, boundaries: xr.Dataset | None) -> dict[str, Any] 
 
     def regions(indices: tuple[int, ...]) -> list[list[float]]:
         part = shown.isel(dict(zip(others, indices, strict=True)))
-        found = phase_regions(part, plane, boundaries, _known_points(results, part, plane))
+        known = _known_points(results, part, plane) if shown.attrs["has_phases"] else []
+        found = phase_regions(part, plane, boundaries, known)
         return [[code, *(float(f"{v:.8g}") for v in corners.flat)] for code, corners in found]
 
     looks = flag_looks(shown.phase)
