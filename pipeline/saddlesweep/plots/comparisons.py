@@ -35,8 +35,8 @@ def agreement_figure(comparison: xr.Dataset) -> Figure:
     method, name = comparison.attrs["method"], comparison.attrs["observable"]
     figure.suptitle(f"Theory against {method}, {name}. Points: {tally}", wrap=True)
     figure.supxlabel(
-        f"Bars: {style.plain(comparison.error.attrs.get('long_name', 's.e.'))}. "
-        "Points that share their random draws have correlated errors.",
+        f"Bars: {style.plain(comparison.error.attrs.get('long_name', 's.e.'))}; "
+        "points that share their random draws have correlated errors.",
         size="small",
     )
     return figure
@@ -96,7 +96,7 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
     for index in chosen[::-1]:
         point = table.isel(point=index)
         colour, marker = _VERDICTS.get(names[point.verdict.item()], ("0.6", "v"))
-        look: style.Look = {"color": colour, "alpha": 0.6, "linewidth": 0.7}
+        look: style.Look = {"color": (colour, 0.6), "linewidth": 0.7}
         ax.errorbar(
             x,
             point["mean"] - point.theory,

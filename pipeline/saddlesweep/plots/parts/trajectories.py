@@ -65,7 +65,7 @@ def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
         colour = style.LINE_COLOURS[(code - 1) % len(style.LINE_COLOURS)]
         # Swept settings may keep different steps, and then each has gaps at the others'.
         kept = ~np.isnan(path)
-        ax.plot(point.step.values[kept], path[kept], color=colour, linewidth=1, alpha=0.8)
+        ax.plot(point.step.values[kept], path[kept], color=(colour, 0.8), linewidth=1)
         legend[meanings[code]] = Line2D([], [], color=colour, gid=f"0 {code:03}")
     theory = point.get(f"theory_{name}")
     if theory is not None and not theory.ndim and theory.notnull():
