@@ -1,16 +1,23 @@
-"""One step of a first-order method for min over u, max over p."""
+"""One step of a first-order method for min over u, max over p.
+
+All but Adam take NumPy arrays as well as JAX's, given `Problem.repeat = repeat_in_python`.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+
+from saddlesweep.numerics.steps import Steps
 
 Pair = tuple[jax.Array, jax.Array]
 Memory = tuple[jax.Array, ...]
 
 _ADAM_DECAYS = (0.5, 0.999)
 _ADAM_STEP = 0.01  # of the size of a player's vector
+# The shares of extragradient's steps that the other methods can take.
+_HALF, _QUARTER = 0.5, 0.25
 
 
 class Problem(NamedTuple):
@@ -23,10 +30,17 @@ class Problem(NamedTuple):
     strides: Pair  # the lengths that a scale-free method takes for its unit
     step: jax.Array
     inner_steps: int
+    repeat: Callable[..., Any] = jax.lax.fori_loop
 
     def move(self, at: Pair, along: Pair, share: float = 1.0) -> Pair:
         (u, p), (rate_u, rate_p) = at, self.rates
         return u - share * rate_u * along[0], self.project(p + share * rate_p * along[1])
+
+
+def repeat_in_python(first: int, stop: int, body: Callable[[int, Any], Any], state: Any) -> Any:
+    for count in range(first, stop):
+        state = body(count, state)
+    return state
 
 
 def extragradient(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
@@ -35,15 +49,16 @@ def extragradient(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tup
 
 def optimistic(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
     """Extrapolates from the last gradient, so each step needs only one."""
+    xp = here[0].__array_namespace__()
     u, p = (
-        jnp.where(problem.step > 0, 2 * now - last, now)
+        xp.where(problem.step > 0, 2 * now - last, now)
         for now, last in zip(here, memory, strict=True)
     )
-    return problem.move(at, (u, p), share=0.5), here
+    return problem.move(at, (u, p), share=_HALF), here
 
 
 def simultaneous(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
-    return problem.move(at, here, share=0.5), memory
+    return problem.move(at, here, share=_HALF), memory
 
 
 def nested(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
@@ -53,8 +68,8 @@ def nested(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair
         _, p = problem.move((at[0], state[0]), state[1])
         return p, problem.gradients(at[0], p, count + 1)
 
-    p, there = jax.lax.fori_loop(0, problem.inner_steps, ascend, (at[1], here))
-    return (problem.move(at, there, share=0.25)[0], p), memory
+    p, there = problem.repeat(0, problem.inner_steps, ascend, (at[1], here))
+    return (problem.move(at, there, share=_QUARTER)[0], p), memory
 
 
 def adam(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
@@ -76,15 +91,40 @@ def adam(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, 
 class Optimiser(NamedTuple):
     step: Callable[[Problem, Pair, Pair, Memory], tuple[Pair, Memory]]
     memories: int = 0  # vectors that it keeps, all 0 at the start
+    shares: tuple[float, float] = (1.0, 1.0)  # of `Problem.rates`, that it takes
 
 
 OPTIMISERS = {
     "extragradient": Optimiser(extragradient),
-    "optimistic": Optimiser(optimistic, memories=2),
-    "simultaneous": Optimiser(simultaneous),
+    "optimistic": Optimiser(optimistic, memories=2, shares=(_HALF, _HALF)),
+    "simultaneous": Optimiser(simultaneous, shares=(_HALF, _HALF)),
     "alternating": Optimiser(
-        lambda problem, *state: nested(problem._replace(inner_steps=1), *state)
+        lambda problem, *state: nested(problem._replace(inner_steps=1), *state),
+        shares=(_QUARTER, 1.0),
     ),
-    "nested": Optimiser(nested),
+    "nested": Optimiser(nested, shares=(_QUARTER, 1.0)),
     "adam": Optimiser(adam, memories=4),
 }
+
+
+def step_sizes(
+    optimizer: str, steps: Steps, step: Any, rates: Pair, strides: Pair, noisy: bool
+) -> tuple[Pair, Pair]:
+    """`Problem.rates` and `Problem.strides` at `step`, from the automatic ones and a user's choice.
+
+    Under a decaying schedule u slows. So does p under Adam, and if the gradients are `noisy`: their
+    noise dies down only if both players slow.
+    """
+    xp, dtype = rates[0].__array_namespace__(), rates[0].dtype
+    scale, *fixed, halving = (xp.asarray(number, dtype) for number in steps)
+    slowed = scale / (1 + xp.asarray(step, dtype) / halving)
+    factors, shares = (slowed, slowed if noisy else scale), OPTIMISERS[optimizer].shares
+    rate_u, rate_p = (
+        factor * xp.where(size > 0, size / share, rate)
+        for factor, size, share, rate in zip(factors, fixed, shares, rates, strict=True)
+    )
+    stride_u, stride_p = (
+        slowed * xp.where(size > 0, size / _ADAM_STEP, stride)
+        for size, stride in zip(fixed, strides, strict=True)
+    )
+    return (rate_u, rate_p), (stride_u, stride_p)
