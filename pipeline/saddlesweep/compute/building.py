@@ -21,7 +21,7 @@ from saddlesweep.errors import InputError, under
 from saddlesweep.model.formula import Formula, in_order
 from saddlesweep.model.method import Method
 from saddlesweep.model.model import Model
-from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.arrays import Array, Points
 from saddlesweep.settings import Count, Settings, refuse_unknown
 
 MAX_POINTS = 10**8
@@ -159,7 +159,7 @@ def _check(request: Request) -> None:
     if request.method.check:
         followed = {name: np.unique(mesh[name]) for name in request.followers}
         with request.surroundings.entered():
-            request.method.check({**request.axes, **followed})
+            request.method.check(Points({**request.axes, **followed}, request.chosen))
 
 
 def _theory_on(grid: Grid, variants: Variants) -> Family:

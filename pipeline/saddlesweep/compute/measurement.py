@@ -89,6 +89,8 @@ def described(model: Model, method: Method, name: str) -> Variable:
     if name == "status" and isinstance(method, Simulation):
         return method.status
     variable = (model.variables | dict(method.variables)).get(name, Variable(name))
+    if variable == Variable(name):  # the method gives no more than the name
+        variable = model.variables.get(name, variable)
     if name == "phase" and variable.flags is None:
         if not model.phases:
             raise fault(method, "returned 'phase', but the Model declares no `phases`")

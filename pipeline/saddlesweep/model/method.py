@@ -28,7 +28,7 @@ class Method:
     dimensions: Mapping[str, Any] = field(default_factory=dict)
     cost: float | Callable[[Points], Any] | None = None
     memory: float | Callable[[Points], Any] = 0
-    check: Callable[[Mapping[str, Array]], None] | None = None
+    check: Callable[[Points], None] | None = None
     summary: str = ""
     name: str = ""
     # A theory has none of these.
@@ -95,7 +95,7 @@ class Theory(Method):
             planning does not call the function.
         memory: Rough bytes for a point, or a function of `p`, for requests to a queue.
         check: Gets the values of each parameter, and raises `InputError` for a combination that
-            the function cannot take.
+            the function cannot take. The settings are its attributes, as they are of `p`.
         phases: Phases that this theory brings, besides those of the `Model`.
         explain: `explain(p, result)` gives the text of `saddlesweep solve` for one point.
         summary: A sentence for the help.

@@ -31,10 +31,13 @@ class Problem(NamedTuple):
     step: jax.Array
     inner_steps: int
     repeat: Callable[..., Any] = jax.lax.fori_loop
+    # For penalties that are not smooth: from a point and the rates that led there, to the next.
+    prox: Callable[[Pair, Pair], Pair] | None = None
 
     def move(self, at: Pair, along: Pair, share: float = 1.0) -> Pair:
         (u, p), (rate_u, rate_p) = at, self.rates
-        return u - share * rate_u * along[0], self.project(p + share * rate_p * along[1])
+        moved = u - share * rate_u * along[0], self.project(p + share * rate_p * along[1])
+        return self.prox(moved, (share * rate_u, share * rate_p)) if self.prox else moved
 
 
 def repeat_in_python(first: int, stop: int, body: Callable[[int, Any], Any], state: Any) -> Any:
@@ -74,7 +77,9 @@ def nested(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair
 
 def adam(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, Memory]:
     """Both players at once. It is fed the part of the ascent that the projection lets through."""
-    pulls = here[0], (problem.move(at, here)[1] - at[1]) / problem.rates[1]
+    u, p = problem.move(at, here)
+    pull_u = (at[0] - u) / problem.rates[0] if problem.prox else here[0]
+    pulls = pull_u, (p - at[1]) / problem.rates[1]
     first, second = _ADAM_DECAYS
     count = (problem.step + 1).astype(at[0].dtype)
     moves, moments = [], []
@@ -85,7 +90,8 @@ def adam(problem: Problem, at: Pair, here: Pair, memory: Memory) -> tuple[Pair, 
         spread = jnp.sqrt(square / (1 - second**count)) + jnp.finfo(pull.dtype).tiny
         moves.append(_ADAM_STEP * stride / pull.size**0.5 * mean / (1 - first**count) / spread)
         moments += [mean, square]
-    return (at[0] - moves[0], problem.project(at[1] + moves[1])), tuple(moments)
+    # A move of length 0 only projects.
+    return problem.move((at[0] - moves[0], at[1] + moves[1]), here, share=0), tuple(moments)
 
 
 class Optimiser(NamedTuple):
