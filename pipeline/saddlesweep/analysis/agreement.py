@@ -97,7 +97,8 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
     with np.errstate(all="ignore"):
         rounding = _rounding(mean, theory)
         is_constant = sem <= rounding
-        error = np.hypot(error, np.where(is_constant, _unseen(trials, count), 0))
+        if is_constant.any():
+            error = np.hypot(error, np.where(is_constant, _unseen(trials, count), 0))
         error = np.hypot(error, rounding)
         # The truncation error and rounding are not estimated from the trials.
         freedom = (count - 1) * (error / sem) ** 4
@@ -179,11 +180,15 @@ def _unseen(trials: Array, count: Array) -> Array:
 
     A count moves in steps, which the other points show. Ten of them may have been missed.
     """
-    steps = np.diff(np.sort(trials, axis=-1), axis=-1)
-    is_step = steps > _ROUNDING * np.nanmax(np.abs(trials), axis=-1, initial=0, keepdims=True)
-    all_but_d = (*range(steps.ndim - 2), -1)
-    least = np.min(steps, axis=all_but_d, where=is_step, initial=np.inf)
-    return np.where(np.isfinite(least), least, 0) * 10 / Z_LIMIT / count
+    gaps = np.diff(np.sort(trials, axis=-1), axis=-1)
+    is_gap = gaps > _ROUNDING * np.nanmax(np.abs(trials), axis=-1, initial=0, keepdims=True)
+    steps = np.zeros(trials.shape[-2])
+    for size in range(steps.size):
+        found = np.sort(gaps[..., size, :][is_gap[..., size, :]])
+        # Between the trials of a continuous observable, no gap comes twice.
+        if np.any(np.diff(found) <= _ROUNDING * found[1:]):
+            steps[size] = found[0]
+    return steps * 10 / Z_LIMIT / count
 
 
 def _score(distance: Array, error: Array) -> Array:

@@ -75,11 +75,11 @@ _KRYLOV = {
     ),
     "depth": _record("Krylov depth reached", np.int32),
 }
-EXACT = _TRIAL | _KRYLOV
-EXACT |= {
+_KRYLOV |= {
     f"{name}_truncation_error": _record(f"absolute truncation error of {name}")
     for name in ("norm2", "overlap")
 }
+EXACT = _TRIAL | _KRYLOV
 STATIONARY = _on_each_branch(
     {name: variable for name, variable in _TRIAL.items() if name != "value"}
     | _KRYLOV

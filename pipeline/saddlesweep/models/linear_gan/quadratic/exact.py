@@ -48,7 +48,7 @@ class _Ladder:
     def __init__(self, rows: Table, tol: float, max_steps: int, branch: str | None = None) -> None:
         self._rows, self._tol, self._max_steps, self._branch = rows, tol, max_steps, branch
         self._names = finite_branches.OBSERVABLES if branch else OBSERVABLES
-        self._own_errors = [] if branch else [f"{name}_truncation_error" for name in _MAY_VANISH]
+        self._own_errors = [f"{name}_truncation_error" for name in _MAY_VANISH]
         count = rows["d"].size
         self.result = {name: np.full(count, np.nan) for name in (*self._names, *self._own_errors)}
         self.result["status"] = np.full(count, Status.not_converged, dtype=np.int8)
@@ -92,7 +92,12 @@ class _Ladder:
             if not whole:
                 half, own_residuals = take(earlier, rows), np.array(residuals)[owners[block]]
                 errors = _errors(
-                    self._names, now | {"beta_1": games.beta[:, 0]}, half, own_residuals, lam
+                    self._names,
+                    now | {"beta_1": games.beta[:, 0]},
+                    half,
+                    own_residuals,
+                    lam,
+                    self._tol,
                 )
             put(earlier, rows, now)
             error, now = errors["truncation_error"], now | errors
@@ -110,17 +115,23 @@ class _Ladder:
             self.result["status"][rows[settled & none]] = lacking
 
 
-def _errors(names: tuple[str, ...], now: Table, half: Table, residuals: Array, lam: Array) -> Table:
+def _errors(
+    names: tuple[str, ...], now: Table, half: Table, residuals: Array, lam: Array, tol: float
+) -> Table:
     """The largest relative change of an observable, infinite if the phase may still change.
 
     Also the absolute errors of norm2 and overlap, which may have no significant digit.
     """
     changes = {name: np.abs(now[name] - half[name]) for name in names}
     sizes = {name: np.abs(now[name]) for name in changes}
+    # An overlap may be mere chance, of the size d^−½. Its scale is the generator's length.
+    sizes["overlap"] = np.sqrt(now["norm2"])
     if "value" in now:
         # With no outlier, w only levels the top two eigenvalues of the bulk, whose gap closes as
         # the depth grows. It cannot be told from 0, so the teacher's norm, 1, is its only scale.
-        unresolved = now["beta_2"] - half["beta_2"] > now["beta_1"] - now["beta_2"]
+        gap = now["beta_1"] - now["beta_2"]
+        negligible = (gap <= tol * np.abs(now["beta_1"])) & (now["norm2"] <= tol)
+        unresolved = negligible | (gap < now["beta_2"] - half["beta_2"])
         for name in _MAY_VANISH:
             changes[name] = np.where(unresolved, np.maximum(now[name], half[name]), changes[name])
             sizes[name] = np.where(unresolved, 1, sizes[name])
