@@ -81,7 +81,7 @@ def test_exports_say_which_code_made_them(folder):
             assert json.loads(tree["exact"].attrs[name]) == note[name]
     assert (note["versions"]["commit"], note["seed"]) == (commit(), 0)
     assert note["workflow"]["computed_by"] == [version()]
-    assert note["workflow"]["made_from"]["exact"]["user_code"] == ""
+    assert note["workflow"]["made_from"]["exact loss=quadratic"]["user_code"] == ""
 
 
 def test_export_from_the_command_line(folder, tmp_path):

@@ -131,12 +131,16 @@ def test_exact_is_for_the_quadratic_loss():
         ("mine.py:SCALE", FILE, "made of functions"),
         ("mine.py:phi", "x = 1\ndef phi(u:", "mine.py:2"),
         ("mine.py:phi", "x = 1\n1 / 0", "mine.py:2: ZeroDivisionError"),
-        ("mine.py:phi", "def phi(u):\n    import helper", "imports helper from its own folder"),
+        ("mine.py:phi", "import sys\nsys.exit(0)", "mine.py:2: this ends the program"),
+        (
+            "mine.py:phi",
+            "import jax\ndef phi(u):\n    jax.debug.print('{}', u)\n    return u * u",
+            "jax.debug.print",
+        ),
     ],
 )
 def test_a_bad_file_is_named_with_the_line_of_the_config(tmp_path, setting, text, message):
     (tmp_path / "mine.py").write_text(text)
-    (tmp_path / "helper.py").touch()
     with pytest.raises(SaddlesweepError, match=f"study.yaml:6.*{message}"):
         plan_for(tmp_path, STUDY.replace("mine.py:phi", setting))
 
@@ -157,6 +161,25 @@ def test_a_loss_travels_with_its_data_and_is_keyed_by_them(tmp_path):
         path.unlink()
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).phi(10))"
     assert subprocess.check_output([sys.executable, "-c", script], input=sent).strip() == b"200.0"
+
+
+def test_a_loss_may_import_a_module_beside_it_and_is_keyed_by_it(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import gain\ndef phi(u):\n    from shape import square\n    return gain.HALF * square(u)"
+    )
+    (tmp_path / "shape.py").write_text("def square(u): return u * u")
+    study = "sweeps: {s: {model: linear_gan, loss: 'mine.py:phi', grid: {alpha: 100, r: 1.5}}}"
+    tiles = []
+    for half in ("0.4", "0.5"):
+        (tmp_path / "gain.py").write_text(f"HALF = {half}")
+        tiles += plan_for(tmp_path, study).tiles.values()
+    assert tiles[0].path != tiles[1].path
+    for path in tmp_path.glob("*.py"):
+        path.unlink()
+    script = "import pickle, sys; r = pickle.load(sys.stdin.buffer); print(*r.run(r.rows())['eps'])"
+    sent = cloudpickle.dumps(tiles[1].request)
+    eps = float(subprocess.check_output([sys.executable, "-P", "-c", script], input=sent))
+    assert eps == pytest.approx(linear_gan.theory(alpha=100, r=1.5).eps.item())
 
 
 def test_a_users_loss_through_the_workflow_and_what_an_edit_redoes(tmp_path):

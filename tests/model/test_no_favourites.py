@@ -90,9 +90,9 @@ def test_bilinear_outside_the_package_and_without_its_figures_gets_everything(tm
     stores, theory = analysis.open_sweep(tmp_path / "results/s"), bilinear.theory(**GRID)
     xr.testing.assert_allclose(stores["theory"], theory)
     xr.testing.assert_allclose(stores["boundaries"], analysis.phase_boundaries(theory))
-    assert {*analysis.flag_names(stores["exact_agreement"].verdict).values.flat} == {"agrees"}
+    assert abs(stores["exact"].value - stores["exact"].theory_value).isel(d=-1).max() < 0.01
     figures = {path.stem for path in tmp_path.glob("results/s/figures/*.pdf")}
-    assert {"phase_diagram", "exact_agreement"} < figures
+    assert {"phase_diagram", "value_curves", "exact_value_by_size"} < figures
     assert any("optimum" in name for name in stores)
     assert any("optimum" in name for name in figures)
     assert 'class="explorer"' in (tmp_path / "results/report.html").read_text()

@@ -28,6 +28,7 @@ TRAINED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": [5, 30]}
 BILINEAR = {"w_xx": 1, "w_yy": 5, "w_xy": [-1, 4], "b_x": -2, "b_y": -4, "beta_min": [2, INF]}
 ADVERSARIAL = {"alpha": 2, "lam": 0.1, "attack": [0, 0.3, 1.2], "label_noise": 0.3}
 GAMES = [(2, 1), (INF, 1), (2, INF), (INF, INF)]
+SPIN_GLASS = f"{Path(__file__).parents[2]}/workflow/examples/sk.py:model"
 DICE = Model(parameters={"x": (0, 9)}, simulate=lambda p, d, rng: {"y": rng.random()})
 
 
@@ -75,6 +76,7 @@ PROBES = {
     "matrix_game.theory": games(),
     # Rounding grows along a chain of samples, so this one is short.
     "matrix_game.simulate": games(simulate={"d": 8, "trials": 1, "steps": 4}),
+    "free_energy": [{"model": SPIN_GLASS, "grid": {"T": [0.5, 1.3], "J0": [0.5, 1.5]}}],
     "trial_generator": [{"model": DICE, "grid": {"x": [1, 2]}, "simulate": {"d": 3, "trials": 2}}],
 }
 

@@ -5,6 +5,7 @@ import subprocess
 
 import psutil
 import pytest
+import xarray as xr
 from distributed import Client, Security
 
 from live import STUDY, LiveRun, assert_undisturbed, tiles, until
@@ -126,3 +127,21 @@ def test_snakemakes_executor_computes_in_its_jobs_and_survives_a_kill(tmp_path):
         assert run.end() == 0
         assert "dashboard" not in run.output
     assert_undisturbed(folder)
+
+
+@pytest.mark.parametrize("route", ["dask", "executor"])
+def test_a_users_code_reaches_jobs_that_do_not_have_its_files(tmp_path, route):
+    text = "cluster: {dashboard_port: 0}\nsweeps: {s: {model: m.py:model, grid: {x: [1, 2]}}}"
+    folder = study(tmp_path, SITE if route == "dask" else None, text)
+    (folder / "helper.py").write_text("def triple(x): return 3 * x")
+    (folder / "m.py").write_text(
+        "import helper; from saddlesweep import Model\n"
+        "model = Model(parameters={'x': (0, 9)}, theory=lambda p: {'y': helper.triple(p.x)})"
+    )
+    how = {} if route == "dask" else {"command": (*SNAKEMAKE, *EXECUTOR)}
+    with LiveRun(folder, **how) as run:
+        run.until(lambda: "Plan for" in run.output)
+        for path in folder.glob("*.py"):
+            path.unlink()
+        assert run.end() == 0
+    assert xr.open_zarr(folder / "results/s/theory.zarr").y.values.tolist() == [3, 6]

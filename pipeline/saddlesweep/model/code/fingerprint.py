@@ -18,11 +18,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from saddlesweep.errors import InputError
+from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model.code import bytecode, ownership
 from saddlesweep.model.code.deferred import Deferred
 from saddlesweep.model.code.library_settings import SETUP
 from saddlesweep.model.code.revisions import revisions_of
+from saddlesweep.model.parameter import Parameter
 
 _PLAIN = (type(None), type(...), bool, int, float, complex, bytes, range, slice)
 # What Python notes about a class or a module, none of which reaches a number.
@@ -95,6 +96,9 @@ class _Walk:
             yield from self._function(value)
         elif kind is Deferred:
             yield from (self._library(value.module), value.name)
+        elif kind is Parameter:
+            # A free energy explores its parameters' ranges. Their labels change no number.
+            yield from (value.name, value.low, value.high, value.scale, value.also, value.whole)
         elif isinstance(value, ModuleType):
             yield from self._module(value)
         elif isinstance(value, type):
@@ -145,6 +149,8 @@ class _Walk:
         if ownership.is_users_class(cls):
             self.has_users_code = True
             yield from (cls.__name__, cls.__bases__, _own_names(cls))
+        elif issubclass(cls, SaddlesweepError):
+            yield cls.__name__
         else:
             yield from (self._library(cls.__module__), cls.__qualname__)
 
