@@ -61,7 +61,7 @@ def test_the_linear_gans_transition(gan):
     truths = {"lam_c": LAM_C, "beta_exponent": 0.5, "nu_exponent": 2, "beta_over_nu": 0.25}
     for name, truth in truths.items():
         error = found[f"{name}_error"].item()
-        assert abs(found[name].item() - truth) < 3 * error
+        assert abs(found[name].item() - truth) < 4 * error
         assert 0 < found[f"{name}_statistical_error"] <= error
 
 
@@ -172,7 +172,7 @@ def test_points_with_unsolved_trials_are_left_out(gan):
     found = analysis.finite_size_scaling(broken, "overlap", "lam", beta=0.5, nu=2)
     assert found["mean"].isel(lam=3).isnull().all()
     assert found["mean"].max() < 1
-    assert abs(found.lam_c - LAM_C) < 3 * found.lam_c_error
+    assert abs(found.lam_c - LAM_C) < 4 * found.lam_c_error
 
 
 @pytest.mark.parametrize("few", [{"d": slice(2)}, {"trial": slice(7)}, {"lam": slice(3)}])

@@ -6,7 +6,7 @@ sweeps:
     grid:
       alpha: 30
       r: 1.5
-      lam: {linear: [17.8, 19], num: 241}
+      lam: {linear: [17, 19.4], num: 321}
     # One draw serves every λ, at a cost that does not grow with d.
     exact:
       d: [1e3, 1e4, 1e5, 1e6]

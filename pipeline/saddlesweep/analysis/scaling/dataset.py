@@ -17,8 +17,8 @@ from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table
 
 _PROBABILITIES = np.arange(1, 50) / 50
-# Quantiles are interpolated only over this share of the distribution's width.
-_NEAR = 0.15
+# Quantiles are interpolated only while the error is about this share of the distribution's width.
+_NEAR = 0.1
 _QUANTITIES = {
     "{along}_c": "critical point",
     "beta_exponent": "β, as in {of} ∝ |{along} − {along}_c|^β at d = ∞",
@@ -170,7 +170,8 @@ def _quantiles_at(critical: float, t: Array, values: Array, std: Array) -> Array
     share = (critical - t[right - 1]) / (t[right] - t[right - 1])
     pair = [right - 1, right]
     below, above = np.nanquantile(values[pair], _PROBABILITIES, axis=1).T
-    is_near = min(share, 1 - share) * abs(np.mean(above - below)) <= _NEAR * std[pair].max()
+    # A linear interpolation's error grows with the square of the gap, and vanishes at its ends.
+    is_near = share * (1 - share) * np.mean(above - below) ** 2 <= _NEAR * std[pair].max() ** 2
     return (1 - share) * below + share * above if is_near else unknown
 
 

@@ -62,14 +62,12 @@ class _Fitter(NamedTuple):
     omega: float | None
 
     def estimate_from(self, start: Scaling) -> Estimate:
-        fits = []
-        for each in self._narrowing_fits(start):
-            fits.append(each)
-            if each.excess == 0:
-                break
-        if not fits:
+        best = self._best_fit(start)
+        if best is None:
             return Estimate(Outcome.undecided)
-        best = min(fits, key=lambda each: each.excess)
+        # Wide windows may have failed only for a poor start.
+        if best.used.sum() < 0.9 * self._window(best.scaling, 1).sum():
+            best = min(self._best_fit(best.scaling) or best, best, key=lambda each: each.excess)
         if best.excess > _MAX_MISFIT**2:
             return Estimate(Outcome.no_collapse)
 
@@ -79,14 +77,14 @@ class _Fitter(NamedTuple):
         statistical = np.linalg.norm(best.shifts @ slopes, axis=0)
         statistical = np.maximum(statistical, self._resampled_error(best, slopes))
         statistical *= np.sqrt((trials - 1) / (trials - 3)) if trials > 3 else 1
-        systematic = np.linalg.norm(best.doubts @ slopes, axis=0)
-        for other in filter(None, self._alternatives(best)):
-            if other.excess > 2 * best.excess + 0.01:
-                continue
-            change = np.subtract(other.scaling, best.scaling) @ slopes
-            noise = np.linalg.norm((other.shifts - best.shifts) @ slopes, axis=0)
-            systematic = np.maximum(systematic, np.sqrt(np.maximum(change**2 - noise**2, 0)))
-        error = np.hypot(statistical, systematic)
+        same_points, fewer_points = self._alternatives(best)
+        if not all(same_points):
+            return Estimate(Outcome.undecided)
+        error = np.hypot(statistical, np.linalg.norm(best.doubts @ slopes, axis=0))
+        for other in filter(None, [*same_points, *fewer_points]):
+            # One that fits far worse is no candidate for the truth.
+            if other.excess <= 2 * best.excess + 0.01:
+                error = np.maximum(error, _covering(best, other, statistical, slopes))
 
         nu = values[2]
         if not self._shows_a_transition(best, values, error):
@@ -124,6 +122,15 @@ class _Fitter(NamedTuple):
         luck = np.divide(luck, exact, out=np.ones(4), where=exact > 0)
         return np.sqrt(np.mean(changes**2, axis=0) / luck)
 
+    def _best_fit(self, start: Scaling) -> Fit | None:
+        """In the widest window whose misfit is noise, or else in that with the least."""
+        fits = []
+        for each in self._narrowing_fits(start):
+            if each.excess == 0:
+                return each
+            fits.append(each)
+        return min(fits, key=lambda each: each.excess, default=None)
+
     def _narrowing_fits(self, start: Scaling) -> Iterator[Fit]:
         """Fits in ever narrower windows. The second pass takes its window from the first."""
         scaling = start
@@ -137,14 +144,13 @@ class _Fitter(NamedTuple):
                 # A fit that misses by far says less about the answer than the guess does.
                 scaling = found.scaling if found.excess < 1 else start
 
-    def _alternatives(self, best: Fit) -> Iterator[Fit | None]:
-        """With a narrower window, a slower correction, a finer spline, or no smallest size."""
-        curves, scaling = self.curves, best.scaling
-        x = np.abs(scaling.x(curves.t, curves.d))
-        yield self._fit(x <= _NARROWING * x[best.used].max(), scaling)
-        yield self._fit(best.used, scaling, slower=2)
-        yield self._fit(best.used, scaling, detail=1.4)
-        yield self._fit(best.used & (curves.d > curves.d[best.used].min()), scaling)
+    def _alternatives(self, best: Fit) -> tuple[list[Fit | None], list[Fit | None]]:
+        """With a slower correction or a finer spline; and in less of the window or of the sizes."""
+        (t, d, *_), scaling, used = self.curves, best.scaling, best.used
+        x = np.abs(scaling.x(t, d))
+        parts = [x <= _NARROWING * x[used].max(), used & (d > d[used].min())]
+        same_points = [self._fit(used, scaling, slower=2), self._fit(used, scaling, detail=1.4)]
+        return same_points, [self._fit(part & used, scaling) for part in parts]
 
     def _fit(self, used: Array, start: Scaling, slower: float = 1, detail: float = 1) -> Fit | None:
         omega = start.inverse_nu if self.omega is None else self.omega
@@ -160,6 +166,18 @@ class _Fitter(NamedTuple):
         t = self.curves.t
         is_near = abs(scaling.critical - np.median(t)) < 2 * np.ptp(t) or not self.free[0]
         return is_near and 0 < scaling.inverse_nu < 10
+
+
+def _covering(best: Fit, other: Fit, statistical: Array, slopes: Array) -> Array:
+    """The error of `best` that allows for the `other` fit's being the right one."""
+    change = np.abs(np.subtract(other.scaling, best.scaling) @ slopes)
+    if other.used.sum() < best.used.sum():
+        # Fewer points give another answer by chance alone, which is no systematic error.
+        chance = np.linalg.norm((other.shifts - best.shifts) @ slopes, axis=0)
+        return np.sqrt(statistical**2 + np.maximum(change**2 - chance**2, 0))
+    # 68% of a normal law lies below half a standard deviation above its mean.
+    beyond = change + np.linalg.norm(other.shifts @ slopes, axis=0) / 2
+    return np.maximum(np.hypot(statistical, change), beyond)
 
 
 def _reported(scaling: Scaling) -> tuple[Array, Array]:

@@ -19,6 +19,7 @@ import numpy as np
 import scipy  # which loads each of its parts on first use
 
 from saddlesweep.analysis.scaling.curves import Curves, Scaling
+from saddlesweep.analysis.scaling.weights import Weights
 from saddlesweep.compute.questions import MIN_SIZES
 from saddlesweep.numerics.arrays import Array
 
@@ -34,7 +35,7 @@ _RESOLUTION = 1e-3
 _CONFIDENCE = 0.99
 # Widths of the transition to try for the knots, as shares of the window.
 _CORES = (1, 1 / 8, 1 / 64)
-_MAX_EVALUATIONS = 40
+_MAX_EVALUATIONS = 60
 _RANK_TOLERANCE = 1e-9
 _STRICT: Any = {"all": "raise", "under": "ignore"}  # a fit that overflows has run away
 
@@ -91,12 +92,8 @@ class _Problem:
 
     def __init__(self, curves: Curves, start: Scaling, omega: float, detail: float) -> None:
         self.curves = curves
-        # One weight for each size: a point's own standard error is too noisy, and may be 0.
-        size = np.unique(curves.d, return_inverse=True)[1]
-        variance = np.bincount(size, curves.sem**2) / np.bincount(size)
         gain = start.gain(curves.d)
-        floor = _RESOLUTION * np.ptp(curves.mean * gain) / gain
-        self.weight = 1 / np.sqrt(variance[size] + floor**2)
+        self.weigh = Weights.of(curves, floor=_RESOLUTION * np.ptp(curves.mean * gain) / gain)
 
         x, away = start.x(curves.t, curves.d), curves.t - start.critical
         # Each term of the corrections is at most 1 within the window.
@@ -106,7 +103,7 @@ class _Problem:
         count = round(count * detail)
 
         def misfit(basis: Callable[[Array], Array]) -> float:
-            design, target = basis(x) * (self.weight / gain)[:, None], curves.mean * self.weight
+            design, target = self.weigh(basis(x) / gain[:, None]), self.weigh(curves.mean)
             return np.linalg.norm(design @ np.linalg.lstsq(design, target)[0] - target).item()
 
         self.basis = min((_splines(x, count, core * self.x_unit) for core in _CORES), key=misfit)
@@ -133,7 +130,7 @@ class _Problem:
 
     def judge(self, numbers: Array, used: Array, free: Array) -> Fit:
         residuals, slopes, spline = self._linearise(numbers)
-        count, noise = self.weight.size, (self.curves.shifts * self.weight).T
+        count, noise = self.curves.t.size, self.weigh(self.curves.shifts.T)
         lengths = np.linalg.norm(slopes[:, free], axis=0)
         # How each number answers to each weighted mean, and to each correction's prior.
         influence = np.zeros(slopes.T.shape)
@@ -163,21 +160,21 @@ class _Problem:
         The first two are projected off that span, which is given as orthonormal columns. They end
         with a row for each correction's prior.
         """
-        t, d, mean = self.curves.t, self.curves.d, self.curves.mean + noise
+        t, d, mean = self.curves.t, self.curves.d, self.weigh(self.curves.mean + noise)
         scaling, corrections = Scaling(*numbers[:3]), numbers[3:]
         shift, stretch, bend, lift, tilt = corrections
         small, far = self.small, self.far
         factor = np.exp(stretch * small + bend * far)
         x = scaling.x(t, d) * factor
-        scale = self.weight * np.exp(lift * small + tilt * far) / scaling.gain(d)
+        scale = np.exp(lift * small + tilt * far) / scaling.gain(d)
 
         shifted = x + shift * small * self.x_unit
         design = np.column_stack([self.basis(shifted), small]) * scale[:, None]
-        left, values, right = np.linalg.svd(design, full_matrices=False)
+        left, values, right = np.linalg.svd(self.weigh(design), full_matrices=False)
         kept = values > _RANK_TOLERANCE * values[0]
-        span, projected = left[:, kept], left[:, kept].T @ (mean * self.weight)
+        span, projected = left[:, kept], left[:, kept].T @ mean
         coefficients = right[kept].T @ (projected / values[kept])
-        model, slope = span @ projected, self.basis(shifted, 1) @ coefficients[:-1] * scale
+        model, slope = design @ coefficients, self.basis(shifted, 1) @ coefficients[:-1] * scale
         slopes = np.column_stack(
             [
                 -slope * factor * d**scaling.inverse_nu,
@@ -187,7 +184,8 @@ class _Problem:
                 *(model * small, model * far),
             ]
         )
-        residuals = np.append(mean * self.weight - model, -corrections / _PRIOR)
+        slopes = self.weigh(slopes)
+        residuals = np.append(mean - span @ projected, -corrections / _PRIOR)
         priors = np.eye(numbers.size)[3:] / _PRIOR
         return residuals, np.vstack([slopes - span @ (span.T @ slopes), priors]), span
 
