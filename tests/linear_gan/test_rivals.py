@@ -198,3 +198,18 @@ def test_a_maximum_that_needs_the_fit_to_the_noise_is_kept():
     loss = Loss(lambda u: jax.nn.softplus(u - 3) + jax.nn.softplus(-u - 3))
     found = linear_gan.theory(**point, q_max=0.2315, loss=loss)
     assert (names(found.phase), found.q.item()) == ("no_learning", 0.2315)
+
+
+@pytest.mark.slow
+def test_a_rival_that_only_fits_the_noise_is_found_by_the_theory_and_by_training(ends):
+    point = {"alpha": 3.131, "r": 0.2588, "eta": 0.1899, "eta_fake": 0.8716}
+    point |= {"lam": 0.7111, "lam_gen": 0.4159}
+    assert_no_solution(linear_gan.theory(**point, loss="logcosh"))
+    statuses = names(linear_gan.train(**point, loss="logcosh", d=250, trials=8, tol=1e-4).status)
+    assert (statuses == "beaten").sum() >= 3
+    rng = np.random.default_rng(0)
+    for status, (data, u, p) in zip(statuses.flat, ends, strict=True):
+        starts = p, *rng.normal(size=(3, 250)) / 10
+        own, *others = (Game(*data).maximum("logcosh", point, u, x) for x in starts)
+        if status != "not_a_maximum":
+            assert (max(others) > own + 1e-4) == (status == "beaten")

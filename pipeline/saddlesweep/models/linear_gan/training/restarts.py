@@ -35,7 +35,7 @@ def beaten(evaluate: Evaluate, point: Table, end: Table, teacher: Array, target:
     for sign, needed in [(1, True), (-1, ~point["even"])]:
         wanted = np.where(needed & ~found, target, np.inf)[..., None]
         if np.isfinite(wanted).any():
-            start, highest = _scan(evaluate, point, sign * directions)
+            start, highest = _scan(evaluate, point, sign * directions, np.linalg.norm(p, axis=-1))
             found |= (highest > wanted).any(axis=2)
             wanted[found] = np.inf
             found |= _climb(
@@ -44,8 +44,11 @@ def beaten(evaluate: Evaluate, point: Table, end: Table, teacher: Array, target:
     return found
 
 
-def _scan(evaluate: Evaluate, point: Table, directions: Array) -> tuple[Array, Array]:
-    """Along each direction: the start on its outermost hump, and the highest value seen."""
+def _scan(evaluate: Evaluate, point: Table, directions: Array, own: Array) -> tuple[Array, Array]:
+    """Along each direction: the start on its outermost hump, and the highest value seen.
+
+    No start is shorter than the trained v, of length `own`: near 0, progress is too slow to show.
+    """
     longest = np.sqrt(point["q_max"].astype(float))
     low = np.minimum(point["bending_length"], longest) / 2
     high = np.maximum(500 * low, 10 * point["straight_length"])
@@ -61,7 +64,7 @@ def _scan(evaluate: Evaluate, point: Table, directions: Array) -> tuple[Array, A
         highest = np.fmax(highest, value)
         if (length == longest[..., None]).all():
             break
-    return chosen[..., None] * directions, highest
+    return np.maximum(chosen, own[..., None])[..., None] * directions, highest
 
 
 def _climb(
