@@ -49,6 +49,14 @@ def test_w_vanishes_linearly_at_the_critical_attack():
     assert theory.value.values == pytest.approx(2 * np.log(2), rel=1e-5)
 
 
+@pytest.mark.slow
+def test_the_boundary_is_continuous_and_lies_at_the_critical_attack():
+    theory = adversarial.theory(**POINT | {"alpha": [1, 3, 10], "attack": np.linspace(0, 2, 48)})
+    found = analysis.phase_boundaries(theory, plane=("attack",))
+    assert names(found.kind).tolist() == ["continuous"] * 3
+    np.testing.assert_allclose(found.attack, critical_attack(found.alpha, 0.3), rtol=1e-6)
+
+
 def test_the_test_attack_follows_the_training_attack_and_changes_nothing_else():
     same = adversarial.theory(**POINT)
     tested = adversarial.theory(**POINT, test_attack=[0, 0.2, 0.5])

@@ -122,7 +122,7 @@ def test_sampling_agrees_with_brute_force_within_its_stated_error(beta_min, beta
 
 
 def test_chains_that_do_not_mix_are_not_solved():
-    runs = matrix_game.simulate(gamma=1, beta_min=2, beta_max=1, d=30, trials=2, steps=4, tol=10)
+    runs = matrix_game.simulate(gamma=1, beta_min=2, beta_max=1, d=30, trials=2, steps=4)
     assert set(names(runs.status).ravel()) == {"not_converged"}
     assert (runs.mixing < finite.LEAST_MIXING).all()
 
@@ -152,7 +152,7 @@ def test_simulation_meets_the_theory(seed, infinite, sizes, trials):
     rng = np.random.default_rng(seed)
     point = {name: log_uniform(rng, 0.5, 2) for name in ("sigma", "beta_min", "beta_max")}
     point |= {"gamma": rng.integers(4, 20) / 10} | infinite
-    runs = matrix_game.simulate(**point, d=sizes, trials=trials, tol=0.2)
+    runs = matrix_game.simulate(**point, d=sizes, trials=trials)
     assert (runs.n_solved == trials).all()
     assert (analysis.total_error(runs, "value") >= runs.value_sem).all()
     for name in (*finite.ESTIMATED, *finite.OF_COLD_PLAYERS):

@@ -110,6 +110,8 @@ model = Model(
     ),
     plane=("alpha", "attack"),
     headline="adversarial_error",
+    compared=("adversarial_error", "error", "value", "q"),
+    margin=_own("theory", "margin"),
     figures=_own("figures", "draw"),
     outcomes=_own("figures", "outcomes"),
     example={"alpha": 2, "lam": 0.1, "attack": [0, 0.2], "d": 50, "trials": 2},

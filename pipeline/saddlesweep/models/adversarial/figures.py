@@ -61,7 +61,7 @@ def _theory(ax: Axes, line: xr.Dataset, colour: str) -> None:
     ax.plot(x, y, color=colour)
     for at in evenly_spaced(np.flatnonzero(np.isfinite(x)).tolist(), _LABELS_ON_A_CURVE):
         ax.plot(x[at], y[at], ".", color=colour)
-        place: style.Look = {"xytext": (3, -9), "textcoords": "offset points"}
+        place: style.Look = {"xytext": (-4, -12), "textcoords": "offset points"}
         ax.annotate(f"{attack[at]:.2g}", (x[at], y[at]), color=colour, size="x-small", **place)
 
 

@@ -52,12 +52,22 @@ def adversarial_error(x: Any, p: Any) -> Array:
 
 
 def w_is_zero(p: Any) -> Array:
-    """Under ℓ2: the attack is longer than the mean of the labelled samples."""
-    return p.attack >= jnp.sqrt(2 / (jnp.pi * (1 + p.label_noise**2)) + 1 / p.alpha)
+    return p.attack >= _critical_attack(p.alpha, p.label_noise)
+
+
+def margin(rows: Any, results: Any) -> Any:
+    """The distance from the one boundary, which ℓ∞ lacks. It only guides the search."""
+    distance = rows["attack"] - _critical_attack(rows["alpha"], rows["label_noise"])
+    return distance * jnp.nan if "threshold" in results else distance
 
 
 def value_at_zero(p: Any) -> Array:
     return p.alpha * p.loss.curve.value(jnp.zeros(()), p)
+
+
+def _critical_attack(alpha: Any, label_noise: Any) -> Any:
+    """The length of the mean of the labelled samples. A longer ℓ2 attack leaves w = 0."""
+    return (2 / (jnp.pi * (1 + label_noise**2)) + 1 / alpha) ** 0.5
 
 
 def _alignment(x: Any, p: Any) -> Array:

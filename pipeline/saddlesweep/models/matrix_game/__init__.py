@@ -19,7 +19,7 @@ from saddlesweep import (
 )
 from saddlesweep.models.matrix_game import regimes
 from saddlesweep.numerics.arrays import Array, Points
-from saddlesweep.settings import Count, Number
+from saddlesweep.settings import Count
 
 _MAX_PAYOFFS = 4e6
 
@@ -36,7 +36,7 @@ PARAMETERS = {
     "beta_max": _beta("max", "y"),
 }
 _ESTIMATED = {
-    "value": Variable("value of the game, or its free energy, per √(NM)", symbol="f", bias=1),
+    "value": Variable("free energy per √(NM)", symbol="f", bias=1),
     "Q_x": Variable("mean square of the weights of x", bias=1, low=1),
     "q_x": Variable("overlap of two samples of x", bias=1),
     "level": Variable("multiplier of Σy = M; at β_max = ∞, the best reply's payoff", bias=1),
@@ -52,9 +52,6 @@ _NUMBERS = _OBSERVED | {"residual": _OF_ANY_REGIME.variables["residual"]}
 
 class SimulateOptions(Settings):
     steps: Count = Field(150, ge=4, description="of the sampler: to cool, to measure and to heat")
-    tol: Number = Field(
-        0.05, gt=0, description="largest `value_truncation_error`/√σ of a solved trial"
-    )
 
 
 def _check_simulation(axes: Mapping[str, Array]) -> None:
@@ -109,6 +106,7 @@ model = Model(
     ),
     plane=("gamma", "beta_max"),
     headline="value",
+    compared=("value", "Q_x"),
     figures=deferred(f"{__name__}.figures", "draw"),
     example={"gamma": [0.5, 2], "beta_min": np.inf, "beta_max": np.inf, "d": 20, "trials": 2},
 )

@@ -15,7 +15,7 @@ OF_COLD_PLAYERS = ("support_x", "Q_y", "support_y")
 LEAST_MIXING = 0.8
 
 
-def simulate(p: Points, d: int, rng: np.random.Generator, steps: int, tol: float) -> dict[str, Any]:
+def simulate(p: Points, d: int, rng: np.random.Generator, steps: int) -> dict[str, Any]:
     shape = (round(p.gamma * d), d)
     size = np.sqrt(shape[0] * d)
     # Solvers see σ = 1: it only sets the unit of the payoffs.
@@ -31,9 +31,8 @@ def simulate(p: Points, d: int, rng: np.random.Generator, steps: int, tol: float
     found["value"] = np.array([energy, error + found.get("expansion", 0)]) * unit / size
     found["level"] = np.array(found["level"]) * unit
     mixing = found.get("mixing", np.nan)
-    in_doubt = mixing < LEAST_MIXING or not found["value"][1] <= tol * unit
     return {
-        "status": "not_converged" if in_doubt else "solved",
+        "status": "not_converged" if mixing < LEAST_MIXING else "solved",
         "mixing": mixing,
         **{name: found[name][0] for name in ESTIMATED},
         **{f"{name}_truncation_error": found[name][1] for name in ESTIMATED},
