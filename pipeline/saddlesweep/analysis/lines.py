@@ -71,8 +71,18 @@ class Reader:
             parts.append(self._reduce(result) | {"margin": _margin(solver, part, result)})
         return parts[0] if len(parts) == 1 else join(parts)
 
+    def solve_grid(self, solver: Solver) -> Table:
+        """At the grid's own points, in C order, where they are not stored."""
+
+        def solve(solver: Solver, chunk: Table) -> Table:
+            return chunk | self.solve(solver, solver.rows_at(chunk["place"]))
+
+        solved = solver.in_chunks(solve, {"place": np.arange(solver.request.size)}, solves=1)
+        order = np.argsort(solved.pop("place"))
+        return {key: column[..., order] for key, column in solved.items()}
+
     def stored(self, solver: Solver, theory: xr.Dataset) -> Table:
-        """The same for the grid's own points, in C order, without solving them again."""
+        """The same from a Dataset, without solving them again."""
         request, columns = solver.request, _StoredColumns(solver, theory)
         margin = np.broadcast_to(np.nan, request.size)
         is_whole = all(name in theory for name in request.method.variables)
@@ -134,22 +144,16 @@ def finer(values: Array, span: Span, steps: int) -> Array:
 def survey(solver: Solver, reader: Reader, name: str, lines: Table, scan: Array) -> Table:
     """`lines` at the values `scan` of the parameter. Only what is not stored in them is solved."""
     axis = solver.request.axes[name]
-    if "region" in lines and np.array_equal(axis, scan):
+    if np.array_equal(axis, scan):
         return lines
-    is_new = ~np.isin(scan, axis) if "region" in lines else np.ones(scan.size, dtype=bool)
-    count, new, surveyed = lines["place"].size, scan[is_new], {"place": lines["place"]}
-    solved = {}
+    count, new = lines["place"].size, np.setdiff1d(scan, axis)
+    order, surveyed = np.argsort(np.append(axis, new)), dict(lines)
     if new.size:
         rows = solver.rows_at(lines["place"].repeat(new.size)) | {name: np.tile(new, count)}
-        solved = reader.solve(solver, rows)
-    for key in (solved.keys() | lines.keys()) - {"place"}:
-        parts = [lines[key]] if key in lines else []
-        if solved:
-            column = solved[key].reshape(*solved[key].shape[:-1], count, new.size)
-            parts.append(np.moveaxis(column, -2, 0))
-        order = np.argsort(np.append(axis, new) if key in lines else new)
-        surveyed[key] = np.concatenate(parts, axis=-1).take(order, axis=-1)
-    return surveyed
+        for key, column in reader.solve(solver, rows).items():
+            by_line = np.moveaxis(column.reshape(*column.shape[:-1], count, new.size), -2, 0)
+            surveyed[key] = np.concatenate([lines[key], by_line], axis=-1)
+    return {key: x if key == "place" else x.take(order, axis=-1) for key, x in surveyed.items()}
 
 
 def _divide(widths: Array, step: float) -> tuple[Array, Array]:

@@ -78,7 +78,8 @@ def locate_optimum(theory: xr.Dataset, solver: Solver, question: OptimumQuestion
         for dim, labels in further.items()
     ]
     objective = partial(_signed, of, list(itertools.product(*picks)), sign)
-    found = least_along(solver, along, Reader.of(theory, objective), theory)
+    reader = Reader.of(theory, objective)
+    found = least_along(solver, along, reader, reader.stored(solver, theory))
 
     best = f"{along}_best"
     if of in (best, *_FLAGS):
@@ -105,18 +106,17 @@ def locate_optimum(theory: xr.Dataset, solver: Solver, question: OptimumQuestion
     )
 
 
-def least_along(solver: Solver, along: str, reader: Reader, theory: xr.Dataset | None) -> Table:
+def least_along(
+    solver: Solver, along: str, reader: Reader, stored: Table, steps: int = _STEPS
+) -> Table:
     """Minimise each row of the reader's objective on each line of the solver's grid.
 
-    `theory` holds that grid's results, or is None if they are not stored. Returns `x`, `value` and
+    `stored` is what the reader makes of that grid's points. Returns `x`, `value` and
     the flags of `optimum`, each with a row for each objective and the lines in C order.
     """
     request, reader = solver.request, replace(reader, avoids_unknown=False)
-    lines = lines_along(solver, along, {} if theory is None else reader.stored(solver, theory))
-    axis = request.axes[along]
-    if theory is None:
-        axis = np.sort(axis)[[0, -1]]
-    scan = finer(axis, Span.of(solver, along), _STEPS_IF_SLOW if request.is_slow() else _STEPS)
+    lines, axis = lines_along(solver, along, stored), request.axes[along]
+    scan = finer(axis, Span.of(solver, along), _STEPS_IF_SLOW if request.is_slow() else steps)
     search = partial(minimise, reader=reader, name=along, scan=scan)
     found = solver.in_chunks(search, lines, solves=scan.size - axis.size + _SOLVES_TO_REFINE)
     order = np.argsort(found.pop("place"))

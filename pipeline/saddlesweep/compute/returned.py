@@ -60,7 +60,7 @@ def as_column(method: Method, name: str, value: Any, count: int | None) -> Array
         wanted = f"{tuple(shape)}, for ({', '.join(meanings)})" if shape else "one number"
         raise fault(method, f"returned {name!r} in the shape {array.shape}; expected {wanted}")
     array = _numbers(method, name, array) if variable.flags is None else _codes(method, name, array)
-    return array if count is None else np.moveaxis(array, place, -1)
+    return array if count is None or place == array.ndim - 1 else np.moveaxis(array, place, -1)
 
 
 def points_axis(dims: tuple[Any, ...]) -> int:

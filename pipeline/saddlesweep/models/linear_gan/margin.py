@@ -20,5 +20,9 @@ def margin(rows: Mapping[str, Array], result: Mapping[str, Array]) -> Array:
     least = np.fmin(np.abs(result["edge"] - lam), np.where(signal != 0, np.abs(signal), np.nan))
     if np.isinf(rows["q_max"]).all():
         return least
-    room = 1 - result["branch_q"][BRANCHES.index("signal")] / rows["q_max"]
+    needed = result["branch_q"][BRANCHES.index("signal")]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # In `marginal` there may be no signal branch at λ. Its q at the edge follows from norm2.
+        at_edge = norm2 * rows["lam_gen"] / (result["outlier"] - result["edge"])
+        room = 1 - np.where(np.isnan(needed), at_edge, needed) / rows["q_max"]
     return np.fmin(least, np.where(room < 1, np.abs(room) * result["outlier"], np.nan))

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.lines import Objective, Reader
+from saddlesweep.analysis.lines import Reader
 from saddlesweep.analysis.optima import least_along
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.datasets.grids import clashes, require
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.phases import BRANCHES
-from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.arrays import Array, Table, join
 
 READINGS = {
     "paper": "the paper's curve: eps_norm on the noise branch",
@@ -27,6 +27,10 @@ _MEANINGS = {
     "at_end": "whether r_best is an end of the r axis, beyond which a better r may lie",
     "in_doubt": "whether the theory failed somewhere on the r axis, where a better r may lie",
 }
+# The search starts from this many stored values of r, as it may have to solve them at a new q_max.
+_MAX_STARTS, _MAX_STARTS_IF_SLOW = 64, 32
+# Fewer than `optimum` takes: within a phase the errors are smooth, and the margin finds the phases.
+_STEPS = 40
 # The workflow seeks the best ratio in a sweep with this many values of r.
 _MIN_RATIOS = 10
 # Where a point of the theory is slow, it does so at this many values of α.
@@ -125,9 +129,7 @@ def _follow_q_max(solver: Solver) -> bool:
 def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> xr.Dataset:
     finite = theory.q_max.values[np.isfinite(theory.q_max.values)]
     bound = q_max or (finite.max() if finite.size else 1.0)
-    free = _least(theory, solver, np.inf, _paper_and_game)
-    bounded = _least(theory, solver, bound, _game)
-    found = {name: np.concatenate([free[name], bounded[name]]) for name in free}
+    found = _least(theory, solver, bound)
     learns = found["value"] < 1
     columns = {
         "r_best": np.where(learns, found["x"], np.nan),
@@ -162,21 +164,30 @@ def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> x
     return result
 
 
-def _least(theory: xr.Dataset, solver: Solver, q_max: float, objective: Objective) -> Table:
-    """The least errors along r at one q_max, starting from the stored grid if it has that one."""
+def _least(theory: xr.Dataset, solver: Solver, bound: float) -> Table:
+    """The least errors along r, with a row for each reading. One search serves both q_max."""
+    most = _MAX_STARTS_IF_SLOW if solver.request.is_slow() else _MAX_STARTS
+    theory = theory.isel(r=evenly_spaced(np.argsort(theory.r.values), most))
     # `theory` may hold only some of the solver's values.
     axes = {name: theory[name].values for name in solver.request.axes}
+    stored_bounds = axes.pop("q_max", ())
     followers = {n: formula for n, formula in solver.request.followers.items() if n != "q_max"}
-    bound = {"q_max": np.array(q_max, dtype=float)}
-    request, stored = replace(solver.request, axes=axes | bound, followers=followers), None
-    if q_max in axes.get("q_max", ()) and "branch_eps_norm" in theory and "noise" in theory.branch:
-        stored = theory.sel(q_max=q_max) if "q_max" in theory.dims else theory
-    return least_along(replace(solver, request=request), "r", Reader.of(theory, objective), stored)
+
+    def at(q_max: Any) -> Solver:
+        grid = {"q_max": np.array(q_max, dtype=float)} | axes
+        return replace(solver, request=replace(solver.request, axes=grid, followers=followers))
+
+    reader, starts = Reader.of(theory, _paper_and_game), []
+    for q_max in (np.inf, bound):
+        if q_max in stored_bounds and "branch_eps_norm" in theory and "noise" in theory.branch:
+            part = theory.sel(q_max=q_max) if "q_max" in theory.dims else theory
+            starts.append(reader.stored(at(q_max), part))
+        else:
+            starts.append(reader.solve_grid(at(q_max)))
+    found = least_along(at([np.inf, bound]), "r", reader, join(starts), _STEPS)
+    # From (error, q_max) to the readings, among which the paper's error has no bound.
+    return {name: column.reshape(4, -1)[[0, 2, 3]] for name, column in found.items()}
 
 
 def _paper_and_game(result: Mapping[str, Array]) -> Array:
     return np.array([result["branch_eps_norm"][BRANCHES.index("noise")], result["eps"]])
-
-
-def _game(result: Mapping[str, Array]) -> Array:
-    return result["eps"][None]
