@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 from saddlesweep import InputError, Model, Parameter, Theory, analysis, linear_gan
+from saddlesweep.compute.request import Request
 from support import names
 
 
@@ -41,6 +42,15 @@ def test_the_deepest_of_many_wells():
     centre = np.random.default_rng(0).uniform(-8, 8, 20)
     best = analysis.optimum(model.theory(x=[-10, 10], centre=centre), "u", "x", model=model)
     np.testing.assert_allclose(best.x_best, best.centre, atol=1e-6)
+
+
+def test_a_busy_machine_does_not_change_the_answer(monkeypatch):
+    model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"u": np.cos(20 * p.x) + p.x / 50})
+    theory, answers = model.theory(x=[0, 9]), []
+    for seconds in (1e-7, 1e-2):
+        monkeypatch.setattr(Request, "row_seconds", lambda request, seconds=seconds: seconds)
+        answers.append(analysis.optimum(theory, "u", along="x", model=model))
+    xr.testing.assert_equal(*answers)
 
 
 def test_a_whole_parameter_is_probed_at_whole_numbers():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.lines import Reader, Span, finer, lines_along, survey
+from saddlesweep.analysis.lines import Reader, Span, finer, is_declared_slow, lines_along, survey
 from saddlesweep.analysis.narrowing import find_brackets, narrow, rows_within
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.analysis.transitions import Kind, LandmarkReader, has_kinds, sides, with_kinds
@@ -111,7 +111,7 @@ def locate_boundaries(
 
 def _brackets(solver: Solver, reader: Reader, name: str, stored: Table) -> Table:
     lines, axis = lines_along(solver, name, stored), solver.request.axes[name]
-    least = _LEAST_VALUES_IF_SLOW if solver.request.is_slow() else _LEAST_VALUES
+    least = _LEAST_VALUES_IF_SLOW if is_declared_slow(solver) else _LEAST_VALUES
     missing = min(least - axis.size, _MAX_ADDED_POINTS // lines["place"].size)
     scan = finer(axis, Span.of(solver, name), missing)
     search = partial(_brackets_on_scan, reader=reader, name=name, scan=scan)

@@ -102,6 +102,12 @@ class Reader:
         return {"region": region, "values": np.where(unknown, np.nan, values)}
 
 
+def is_declared_slow(solver: Solver) -> bool:
+    """Whether to scan coarsely. A measured cost varies from run to run, and answers must not."""
+    members = solver.request.members
+    return any(m.model.methods["theory"].cost is not None and m.is_slow() for m in members)
+
+
 def lines_along(solver: Solver, name: str, stored: Table) -> Table:
     """A row for each line: its first `place` on the grid, and the `stored` columns along it."""
     shape, axis = solver.request.shape, solver.request.dims.index(name)

@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.analysis.lines import Reader, Span, finer, further_dims, lines_along
+from saddlesweep.analysis.lines import (
+    Reader,
+    Span,
+    finer,
+    further_dims,
+    is_declared_slow,
+    lines_along,
+)
 from saddlesweep.analysis.minimising import minimise
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.compute.questions import OptimumQuestion
@@ -116,7 +123,9 @@ def least_along(
     """
     request, reader = solver.request, replace(reader, avoids_unknown=False)
     lines, axis = lines_along(solver, along, stored), request.axes[along]
-    scan = finer(axis, Span.of(solver, along), _STEPS_IF_SLOW if request.is_slow() else steps)
+    scan = finer(
+        axis, Span.of(solver, along), _STEPS_IF_SLOW if is_declared_slow(solver) else steps
+    )
     search = partial(minimise, reader=reader, name=along, scan=scan)
     found = solver.in_chunks(search, lines, solves=scan.size - axis.size + _SOLVES_TO_REFINE)
     order = np.argsort(found.pop("place"))
