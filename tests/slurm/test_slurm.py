@@ -20,6 +20,8 @@ SITE = "kind: slurm\ninterface: lo\ndashboard_port: 0\nmax_jobs: 1\n"
 EXECUTOR = ["--executor", "slurm", "--jobs", "2", "--slurm-status-command", "squeue"]
 EXECUTOR += ["--slurm-no-account", "--slurm-init-seconds-before-status-checks", "2"]
 EXECUTOR += ["--configfile", "config.yaml"]
+TRAIN = "    train: {d: 60, optimizer: adam, max_steps: 50, grid: {alpha: 100, r: 1.5}}\n"
+CPU_AS_GPU = "import jax\ncpus = jax.devices\njax.devices = lambda backend=None: cpus('cpu')\n"
 
 
 def squeue(field="%i", states="PD,R,CG"):
@@ -62,15 +64,24 @@ def test_cancelled_jobs_are_replaced_and_strangers_refused(tmp_path):
 
 
 def test_the_pools_use_their_own_partitions(tmp_path):
-    site = SITE + "partition: cpu\ncores: 2\ngpu: {partition: gpu}\n"
-    train = "    train: {d: 60, optimizer: adam, max_steps: 50, grid: {alpha: 100, r: 1.5}}\n"
-    folder = study(tmp_path, site, STUDY + train)
+    (tmp_path / "sitecustomize.py").write_text(CPU_AS_GPU)
+    prologue = f"job_script_prologue: 'export PYTHONPATH={tmp_path}:$PYTHONPATH'"
+    site = SITE + f"partition: cpu\ncores: 2\ngpu: {{partition: gpu, {prologue}}}\n"
+    folder = study(tmp_path, site, STUDY + TRAIN)
     with LiveRun(folder) as run:
         run.until(lambda: sorted(squeue("%P")) == ["cpu", "gpu"])
         assert run.end() == 0
     assert_undisturbed(folder)
     expected = linear_gan.train(alpha=100, r=1.5, q_max=1, d=60, optimizer="adam", max_steps=50)
     assert_same(folder / "results/night/train.zarr", expected, tol=1e-6)
+
+
+def test_a_gpu_job_that_finds_no_gpu_stops_the_run(tmp_path):
+    site = SITE + "gpu: {partition: gpu, job_script_prologue: export JAX_PLATFORMS=cpu}\n"
+    with LiveRun(study(tmp_path, site, STUDY + TRAIN)) as run:
+        assert run.end(120) != 0
+        assert "finds no GPU. Check that its job asks for one" in run.output
+        assert "Traceback" not in run.output
 
 
 def test_workers_retire_before_their_walltime_and_are_replaced(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from distributed import Client, LocalCluster, Security
 
 from live import STUDY, assert_undisturbed
+from saddlesweep.numerics.environment import GPU_WORKER
 from saddlesweep.sweep.cluster.connection import Order, connect
 from saddlesweep.sweep.cluster.hardware import count_gpus
 from saddlesweep.sweep.cluster.queue import JobPool
@@ -22,7 +23,11 @@ def test_the_cluster_is_private_and_leaves_nothing_behind(tmp_path):
     with connect(order, on_failure=print) as (client, dashboard):
         for pool, name, value in [
             ("cpu", "JAX_PLATFORMS", "cpu"),
+            ("cpu", "PJRT_NPROC", "1"),
+            ("cpu", GPU_WORKER, None),
             ("gpu", "CUDA_VISIBLE_DEVICES", "0"),
+            ("gpu", "PJRT_NPROC", os.getenv("PJRT_NPROC")),
+            ("gpu", GPU_WORKER, "1"),
         ]:
             assert client.submit(os.getenv, name, resources={pool: 1}).result() == value
         # More than a pipe holds, as a loss with a debugging line may print.

@@ -4,7 +4,7 @@ import hashlib
 import os
 import platform
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,33 +13,37 @@ import numpy as np
 from jax.experimental.compilation_cache.compilation_cache import reset_cache
 from platformdirs import user_cache_path
 
-_lock = threading.RLock()
+_lock = threading.Lock()
+_blocks: list[object] = []  # that are open, in any thread
+_before: dict[str, object] = {}  # JAX's settings when the first of them began
 
 
 @contextmanager
 def kept_on_disk() -> Iterator[None]:
-    """Use JAX's persistent cache for what the block compiles.
+    """Use JAX's persistent cache for what the block compiles. Blocks may nest and overlap.
 
     A cache that the user has set up is left as it is. Without a folder to write to, there is none.
     """
     with _lock:
-        folder = None if jax.config.values["jax_compilation_cache_dir"] else _folder()
-        if folder is None:
-            yield
-            return
-        settings = {
-            "jax_compilation_cache_dir": str(folder),
-            "jax_persistent_cache_min_compile_time_secs": 0.0,
-        }
-        before = {name: jax.config.values[name] for name in settings}
-        _configure(settings)
-        try:
-            yield
-        finally:
-            _configure(before)
+        if not jax.config.values["jax_compilation_cache_dir"] and (folder := _folder()):
+            settings = {
+                "jax_compilation_cache_dir": str(folder),
+                "jax_persistent_cache_min_compile_time_secs": 0.0,
+            }
+            _before.update({name: jax.config.values[name] for name in settings})
+            _configure(settings)
+        _blocks.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _blocks.pop()
+            if _before and not _blocks:
+                _configure(_before)
+                _before.clear()
 
 
-def _configure(settings: dict[str, object]) -> None:
+def _configure(settings: Mapping[str, object]) -> None:
     for name, value in settings.items():
         jax.config.update(name, value)
     reset_cache()

@@ -23,7 +23,9 @@ class Plan:
     Sweeps go by number, which keeps users' text out of Snakemake's wildcards.
     """
 
-    def __init__(self, study: Study, force: bool = False) -> None:
+    def __init__(self, study: Study, force: bool = False, queued: bool = False) -> None:
+        """An executor's jobs are `queued`. They get a GPU only if they ask for it by name."""
+        has_gpu = (lambda: False) if queued else study.site.has_gpu
         _check_size(study)
         self.study = study
         self.run = RunFolder(study.results)
@@ -49,9 +51,7 @@ class Plan:
             stale = {f"{name}-{s.path.stem}": s for s in stores if self.reasons[s.label]}
             self.stores_by_sweep.append(stores)
             self.stores |= stale
-            self.missing |= {
-                job: store.missing_tiles(study.site.has_gpu) for job, store in stale.items()
-            }
+            self.missing |= {job: store.missing_tiles(has_gpu) for job, store in stale.items()}
             self.needs[name] = list(stale)
             self.theories[name] = next((f for f in sweep.families if not f.method.size), None)
             outputs = all_outputs[sweep.name] = Outputs.of(stores, sweep.questions, study.export)

@@ -61,9 +61,10 @@ class Run:
     @cached_property
     def goal(self) -> list[str]:
         """Snakemake sets its other options only after it has read the Snakefile, so ask late."""
-        if self._workflow.dag_settings.forceall:
-            self.plan = Plan(self.plan.study, force=True)
-        queued = self._workflow.non_local_exec
+        force, queued = self._workflow.dag_settings.forceall, self._workflow.non_local_exec
+        # The first plan may have counted on a GPU here, which a queue's jobs do not get.
+        if force or (queued and any(t.request.device == "auto" for t in self.plan.tiles.values())):
+            self.plan = Plan(self.plan.study, force, queued)
         self.plan.bundle(_QUEUED_JOB_SECONDS if queued else 0, gpu=queued)
         logger.info(summary(self.plan))
         # Snakemake would run a rule with no input at all, so it gets a file that is already there.

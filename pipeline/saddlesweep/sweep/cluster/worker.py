@@ -11,7 +11,7 @@ import dask
 from distributed import Nanny
 
 from saddlesweep.sweep.cluster.credentials import credentials
-from saddlesweep.sweep.cluster.hardware import ONE_CORE, collect_garbage_rarely
+from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU, collect_garbage_rarely
 from saddlesweep.sweep.cluster.site import LOOPBACK
 
 DASK_CONFIG = {
@@ -45,8 +45,8 @@ def nannies(
 ) -> list[Nanny]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     cards = visible.split(",") if visible else [str(index) for index in range(gpus)]
-    kinds = [("cpu", {"JAX_PLATFORMS": "cpu"})] * cpus
-    kinds += [("gpu", {"CUDA_VISIBLE_DEVICES": card}) for card in cards[:gpus]]
+    kinds = [("cpu", ONE_CORE | {"JAX_PLATFORMS": "cpu"})] * cpus
+    kinds += [("gpu", ONE_GPU | {"CUDA_VISIBLE_DEVICES": card}) for card in cards[:gpus]]
     return [
         Nanny(
             address,
@@ -54,7 +54,7 @@ def nannies(
             nthreads=1,
             preload=["saddlesweep.sweep.cluster.worker"],
             resources={pool: 1},
-            env=ONE_CORE | environment,
+            env=environment,
             security=credentials(private),
             protocol="tls",
             # HTTP servers listen on every interface unless they have an address of their own.

@@ -10,7 +10,7 @@ from pathlib import Path
 import cloudpickle
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.hardware import ONE_CORE
+from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU
 from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures, death
 from saddlesweep.sweep.storage.tiles import Tile
 
@@ -25,7 +25,7 @@ def compute_frozen(job: str, folder: Path) -> None:
     path = folder / f"{job}.pickle"
     if not path.exists():
         raise SaddlesweepError("the run of this job has ended")
-    os.environ.update(ONE_CORE)
+    os.environ.update(ONE_GPU if job.endswith("-gpu") else ONE_CORE)
     child = _Child()
     try:
         # A job that is tried again goes on where it stopped.
