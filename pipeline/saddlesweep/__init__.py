@@ -23,6 +23,7 @@ _HOMES = {
     "Theory": "model.method",
     "Simulation": "model.method",
     "FreeEnergy": "replica.free_energy",
+    "Game": "game.game",
     "Settings": "settings",
     "deferred": "model.code.deferred",
     "run": "sweep.from_python",

@@ -1,5 +1,7 @@
 """A GPU gives the CPU's numbers. `make test-gpu` runs these."""
 
+import runpy
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import xarray as xr
 from saddlesweep import linear_gan, one_layer_gan
 from saddlesweep.models.linear_gan.training import matrices
 from saddlesweep.sweep.cluster.hardware import count_gpus
-from support import SNAKEMAKE, command
+from support import ROOT, SNAKEMAKE, command
 
 pytestmark = pytest.mark.skipif(not count_gpus(), reason="JAX finds no GPU")
 
@@ -69,6 +71,23 @@ def test_the_one_layer_gan_gives_the_numbers_of_the_cpu(activation):
     gpu, cpu = on_both(one_layer_gan.train, activation=activation, d=3, n=8000, trials=4)
     assert cpu.n_solved == 4
     xr.testing.assert_allclose(gpu, cpu, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("example", "grid"),
+    [
+        ("sparse_gan", {"alpha": 10, "lam": [5, 30], "l1": [0, 0.2], "d": 60}),
+        ("two_layer_gan", {"alpha": 8, "lam": [0.3, 1], "d": 10}),
+        ("two_layer_gan", {"alpha": 8, "lam": 1, "d": 300}),  # tested by Lanczos's method
+    ],
+)
+def test_a_game_ends_where_it_does_on_the_cpu(example, grid):
+    model = runpy.run_path(str(ROOT / f"workflow/examples/{example}.py"))["model"]
+    gpu, cpu = on_both(model.simulate, **grid, trials=5)
+    assert cpu.n_solved.sum() >= 3
+    np.testing.assert_array_equal(gpu.status, cpu.status)
+    observables = cpu.attrs["observables"].split()
+    xr.testing.assert_allclose(gpu[observables], cpu[observables], rtol=1e-6, atol=1e-6)
 
 
 def test_one_run_trains_on_the_gpu_beside_theory_on_the_cpu(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from saddlesweep import Model
+from saddlesweep import Game, Model
 from saddlesweep.sweep.config.study import study_from_mapping
 from saddlesweep.sweep.storage.keys import key_parts, science_key
 
@@ -30,6 +30,13 @@ ADVERSARIAL = {"alpha": 2, "lam": 0.1, "attack": [0, 0.3, 1.2], "label_noise": 0
 GAMES = [(2, 1), (INF, 1), (2, INF), (INF, INF)]
 SPIN_GLASS = f"{Path(__file__).parents[2]}/workflow/examples/sk.py:model"
 DICE = Model(parameters={"x": (0, 9)}, simulate=lambda p, d, rng: {"y": rng.random()})
+SADDLE = Game(
+    lambda w, v, data, p: v @ (data @ w - 1) - p.x * v @ v / 2 + w @ w / 10,
+    data=lambda p, d, rng: rng.standard_normal((d, d)),
+    start=lambda data, p, d, rng: rng.standard_normal((2, d)),
+    project_w=lambda w, p: w.clip(-0.5, 0.5),
+    observe={"norm2": lambda w, v, data, p: w @ w},
+)
 
 
 def gan(loss="quadratic", grid=GAN, **sections):
@@ -77,6 +84,14 @@ PROBES = {
     # Rounding grows along a chain of samples, so this one is short.
     "matrix_game.simulate": games(simulate={"d": 8, "trials": 1, "steps": 4}),
     "free_energy": [{"model": SPIN_GLASS, "grid": {"T": [0.5, 1.3], "J0": [0.5, 1.5]}}],
+    "game": [
+        {
+            "model": Model(parameters={"x": (-9, 9)}, simulate=SADDLE),
+            "grid": {"x": [-1, 1]},
+            "simulate": {"d": 4, "trials": 2, "max_steps": steps},
+        }
+        for steps in (5, 10_000)
+    ],
     "trial_generator": [{"model": DICE, "grid": {"x": [1, 2]}, "simulate": {"d": 3, "trials": 2}}],
 }
 

@@ -29,7 +29,7 @@ class Model:
     Args:
         parameters: By name: `(low, high)`, `(low, high, "log")` or a `Parameter`.
         theory: A function `theory(p)`, a `Theory` or a `FreeEnergy`.
-        simulate: A function `simulate(p, d, rng)`, a `Simulation`, or several of them by name.
+        simulate: A function `simulate(p, d, rng)`, a `Simulation` or a `Game`; or several by name.
         phases: The names that the theory may return as `phase`, or `Phase` records.
         variables: A meaning or a `Variable` for any result of the theory or the simulations.
         dimensions: The values along each further dimension of the variables. One that is left out
