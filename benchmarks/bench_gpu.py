@@ -1,5 +1,9 @@
 """Training on a GPU, against PyTorch on the same card and against one core. No GPU, no rows."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,12 +13,13 @@ from unittest.mock import patch
 import jax
 import torch
 
+from benchmarks import bench_game
 from benchmarks.autograd import ALPHA, logcosh_trial
 from benchmarks.bench_general_train import LAMS, POINT
 from benchmarks.timing import Limit, Row, on_the_clock
 from saddlesweep import linear_gan, one_layer_gan
 from saddlesweep.models.linear_gan.training import batches
-from saddlesweep.sweep.cluster.hardware import count_gpus
+from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU, count_gpus
 
 D = 4000
 
@@ -44,8 +49,22 @@ def stepping(train: Callable[[], Any]) -> float:
 
 def run(seed: int) -> Iterator[Row | Limit]:
     if count_gpus():
+        yield from first_calls()
         yield from against_pytorch(seed)
+        yield bench_game.against_pytorch(seed, on_the_clock, "gpu")
         yield from against_one_core(seed)
+
+
+def first_calls(d: int = D, device: str = "gpu") -> Iterator[Limit]:
+    """In new processes with a GPU worker's environment: with an empty cache, and then with that."""
+    arguments = POINT | {"lam": LAMS.tolist(), "d": d, "trials": 1, "device": device}
+    script = f"from saddlesweep import linear_gan; linear_gan.train(**{arguments})"
+    plain = {name: value for name, value in os.environ.items() if name not in ONE_CORE}
+    with tempfile.TemporaryDirectory() as folder:
+        environment = plain | ONE_GPU | {"XDG_CACHE_HOME": folder}
+        call = partial(subprocess.run, [sys.executable, "-c", script], env=environment, check=True)
+        for case in ("nothing compiled", "compiled by an earlier run"):
+            yield Limit(f"a first call on 16 values of λ, {case}", on_the_clock(call)[0], 10, " s")
 
 
 def against_pytorch(seed: int) -> Iterator[Row | Limit]:
