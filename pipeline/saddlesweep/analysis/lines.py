@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -50,6 +50,7 @@ class Reader:
 
     unknown: tuple[int, ...]  # the codes that stand for no phase
     objective: Objective | None = None
+    resolution: ClassVar[float] = 0  # relative: a boundary is not narrowed beyond it
     # A boundary beside a point of unknown phase is none, but an optimum may well lie there.
     avoids_unknown: bool = True
 

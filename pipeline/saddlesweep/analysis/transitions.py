@@ -1,5 +1,6 @@
 """The kinds of boundary, for a theory that stores its slopes and how many solutions coexist."""
 
+import warnings
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import partial
@@ -36,6 +37,9 @@ class Kind(IntEnum):
 class LandmarkReader(Reader):
     """Its regions also end where the solution turns unstable, or another appears or takes over."""
 
+    # Closer to a continuous transition, rounding decides which root is found.
+    resolution = 1e-7
+
     def _reduce(self, result: Mapping[str, Array]) -> Table:
         phase = result["phase"].astype(int)
         unstable = result["stable"] < 0 if "stable" in result else False
@@ -63,6 +67,15 @@ def with_kinds(
     found = join([sudden, take(narrowed, usable)])
     found = _merged(found | {"scale": _scale(solver, found)})
     found = solver.in_chunks(partial(_classified, reader=reader), found, solves=4)
+    if (broken := take(found, found["kind"] == Kind.jump))["low"].size:
+        rows = rows_within(solver, broken, broken["low"])
+        place = " ".join(f"{name}={rows[name][0]:.6}" for name in along)
+        warnings.warn(
+            f"The free energy jumps on {broken['low'].size} lines of the grid, as at {place}. A "
+            "root was missed there, or a limit or a condition ends a solution too early. The "
+            "boundaries have these points, with the kind `jump`.",
+            stacklevel=2,
+        )
     return take(found, found["kind"] > 0)
 
 
@@ -121,13 +134,15 @@ def _classified(solver: Solver, found: Table, reader: Reader) -> Table:
     )
     changes = {name: _digit(below, name) != _digit(above, name) for name in _DIGITS}
     has_no_solution = (_digit(below, "coexisting") == 0) | (_digit(above, "coexisting") == 0)
+    # Beside a continuous transition a margin is so small that rounding flips its sign.
+    lasts = (far["low_region"] == below) & (far["high_region"] == above)
     rules = [
         (jumps(solver, near), Kind.jump),
         (changes["phase"] & has_no_solution, Kind.edge),
         (has_kink & (changes["phase"] | changes["sheet"]), Kind.first_order),
         (changes["phase"], Kind.continuous),
         (changes["coexisting"], Kind.spinodal),
-        (changes["unstable"], Kind.stability),
+        (changes["unstable"] & lasts, Kind.stability),
     ]
     kind = np.select([rule for rule, _ in rules], [each.value for _, each in rules], 0)
     phases = {"below": _digit(below, "phase"), "above": _digit(above, "phase")}

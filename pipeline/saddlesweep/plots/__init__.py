@@ -9,10 +9,11 @@ from saddlesweep.model import loading
 from saddlesweep.plots.defaults import default_figures
 from saddlesweep.plots.optima import optimum
 from saddlesweep.plots.scaling import finite_size_scaling
-from saddlesweep.plots.single import agreement, learning_curves, phase_diagram
+from saddlesweep.plots.single import agreement, branches, learning_curves, phase_diagram
 
 __all__ = [
     "agreement",
+    "branches",
     "default_figures",
     "finite_size_scaling",
     "learning_curves",

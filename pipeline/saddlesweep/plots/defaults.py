@@ -19,6 +19,7 @@ from saddlesweep.plots.parts.panels import (
     facet_figures,
 )
 from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
+from saddlesweep.plots.parts.roots import roots_figure
 from saddlesweep.plots.parts.sizes import size_figure
 from saddlesweep.plots.parts.trajectories import PREFIX, trajectories
 
@@ -49,6 +50,8 @@ def default_figures(
     has_phases = "phase" in results.get("theory", ())
     if has_phases:
         yield from phase_figures(results, analyses or {}, outcomes)
+    if "branch_verdict" in results.get("theory", ()):
+        yield from roots_figure(results["theory"])
     names = dict.fromkeys(name for data in results.values() for name in observables(data))
     for name in list(names)[:_MAX_OBSERVABLES]:
         owners = {method: data for method, data in results.items() if name in data}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 from matplotlib.axes import Axes
 
-from saddlesweep.datasets.grids import require
+from saddlesweep.datasets.grids import require, swept
 from saddlesweep.datasets.observables import observables
-from saddlesweep.datasets.planes import leading, within_axes
+from saddlesweep.datasets.planes import choose_plane, leading, within_axes
 from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
 from saddlesweep.model.loading import builtin_model_of
@@ -24,6 +24,7 @@ from saddlesweep.plots.parts.panels import (
     swept_beside,
 )
 from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
+from saddlesweep.plots.parts.roots import draw_roots
 
 if TYPE_CHECKING:
     from saddlesweep.model.model import Model
@@ -108,6 +109,39 @@ def learning_curves(
     panel = _one_panel("learning_curves", results, axes, name)
     layout = lay_out(panel, name, axes)
     return with_legend(ax, lambda ax: observable_panel(layout, name)(ax, layout.results))
+
+
+def branches(theory: xr.Dataset, name: str | None = None, ax: Axes | None = None) -> Axes:
+    """Every root of a free energy along a line: solid if selected, dashed if metastable.
+
+    Args:
+        theory: The theory of a `FreeEnergy`, with one swept parameter.
+        name: An order parameter, an observable, "value" or "stable". By default each root's f
+            minus that of the solution.
+        ax: Where to draw; by default in a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from saddlesweep import FreeEnergy, Model
+        >>> landau = FreeEnergy(
+        ...     lambda x, p: x.m**4 + p.a * x.m**2,
+        ...     order={"m": (0, 9)},
+        ...     extremum="min m",
+        ...     branches={"ordered": {}, "free": {"m": 0}},
+        ... )
+        >>> theory = Model(parameters={"a": (-2, 2)}, theory=landau).theory(a=[-2, -1, 1, 2])
+        >>> branches(theory, "m").get_xlabel()
+        '$a$'
+    """
+    require(theory, "plots.branches", "branch_verdict", f"branch_{name or 'value'}")
+    line = described({"theory": theory})["theory"]
+    along = [each for each in choose_plane(line) if each in swept(line)][:1]
+    if not along:
+        raise InputError("plots.branches needs a swept parameter; the Dataset has none")
+    line = _only_point("plots.branches", line, tuple(along)).compute()
+    return with_legend(ax, lambda ax: draw_roots(ax, line, along[0], name))
 
 
 def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -> Axes:

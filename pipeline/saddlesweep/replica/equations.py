@@ -24,8 +24,6 @@ from saddlesweep.settings import describe, unknown
 _ROUNDING, _PINNED_ZERO, _SMALL = 1e-12, 1e-10, 1e-4
 # Rows of the Jacobian are scaled to length 1, but not from below this: they may be all rounding.
 _SHORTEST_ROW = 1e-4
-# A root this close to the pins of another branch belongs to that branch.
-_MERGED = 1e-8
 
 
 class Named:
@@ -91,7 +89,7 @@ class Equations:
             "size": size,
             "misfit": misfit,
             "at_rounding": strain < _ROUNDING,
-            "merged": self._merged(x, branch),
+            "from_pins": self._from_pins(x, branch),
             "broken": jnp.isfinite(f) & ~jnp.isfinite(gradient.sum() + hessian.sum()),
             "defined": jnp.isfinite(f),
         }
@@ -189,9 +187,10 @@ class Equations:
             found[outer, vacant] = self.pins[inner, vacant]
         return found
 
-    def _merged(self, x: Array, branch: Array) -> Array:
-        close = (self.free | (jnp.abs(x - self.pins) < _MERGED)).all(axis=1)
-        return (close & jnp.asarray(self._within())[branch]).any()
+    def _from_pins(self, x: Array, branch: Array) -> Array:
+        """The distance to the nearest branch within this one."""
+        distances = jnp.where(self.free, 0, jnp.abs(x - self.pins)).max(axis=1)
+        return jnp.where(jnp.asarray(self._within())[branch], distances, jnp.inf).min()
 
     def _given(self, limit: str, values: Array) -> dict[str, Array]:
         p = self._parameters(values)

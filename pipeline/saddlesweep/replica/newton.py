@@ -16,6 +16,8 @@ MODERATE = 7.0
 # Steps that no longer shrink are rounding if they are below the first size, or below the second
 # with a gradient that is all rounding, as it is next to a continuous transition.
 _STALLED, _BLURRED = 1e-5, 0.2
+# A root this close to the pins of another branch belongs to that branch.
+_MERGED = 1e-8
 _MISFIT = 1e-6
 _RETREATS = 4
 
@@ -69,7 +71,8 @@ def newton(
         stalled = ~shrinking & (size < np.where(found["at_rounding"], _BLURRED, _STALLED))
         still = valid & ((size < tolerance[active]) | stalled)
         fits = found["misfit"] < np.maximum(_MISFIT, tolerance[active])
-        done = still & fits & ~found["merged"]
+        merged = found["from_pins"] < _MERGED
+        done = still & fits & ~merged
         rows = active[done]
         converged[rows], noise[rows] = True, np.where(stalled, size, 0)[done]
         x[rows], scale[rows] = found["x"][done], found["scale"][done]
@@ -90,7 +93,7 @@ def newton(
         u[active] = ahead
 
         going = (valid | retreat) if patient else valid & steady & (size < _CAP)
-        going &= ~still & ~found["merged"] & (np.abs(ahead).max(axis=1) < _FARTHEST)
+        going &= ~still & ~merged & (np.abs(ahead).max(axis=1) < _FARTHEST)
         active = active[going]
     return Outcome(u, converged, broken, noise, x, scale, hessian)
 

@@ -18,7 +18,8 @@ def refined_roots(program: Program, values: Array, roots: Array) -> Table:
         name: column.copy()
         for name, column in program.measure(roots["u"], values, roots["branch"], 0).items()
     }
-    table["hessian"] = program.newton(roots["u"], values, roots["branch"], 0)["hessian"].copy()
+    coarse = program.newton(roots["u"], values, roots["branch"], 0)
+    table |= {name: coarse[name].copy() for name in ("hessian", "from_pins")}
     table["hessian_error"] = np.zeros_like(table["hessian"])
     table["settled"] = np.zeros(roots.size, dtype=bool)
     rows = np.arange(roots.size)
@@ -68,6 +69,7 @@ def refined_limits(program: Program, values: Array) -> Table:
         "conditions": np.ones((point.size, len(program.conditions))),
         "hessian": np.zeros((point.size, width, width)),
         "hessian_error": np.zeros((point.size, width, width)),
+        "from_pins": np.full(point.size, np.inf),
         "settled": settled[point, limit],
         "point": point,
         "branch": len(program.energy.branches) + limit,

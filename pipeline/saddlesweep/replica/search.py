@@ -19,7 +19,7 @@ _START_RANGE, _START_STEPS, _CORRECTOR_STEPS = 3.0, 30, 30
 # Relative steps that end Newton's method: at a point, and on the way to one.
 _TOLERANCE, _PATH_TOLERANCE = 1e-6, 2e-2
 # A root has ended when the stride falls below this share of the way that is left, or of all of it.
-_SHORTEST_OF_REST, _SHORTEST, _MOST_STRIDES = 1e-2, 1e-9, 150
+_SHORTEST_OF_REST, _SHORTEST, _MOST_STRIDES = 2e-3, 1e-9, 150
 _SAME_ROOT = 1e-5
 
 

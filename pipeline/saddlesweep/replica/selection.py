@@ -12,6 +12,8 @@ from saddlesweep.replica.free_energy import FreeEnergy
 _ERRORS, _ALWAYS_FLAT, _NEVER_FLAT = 100, 1e-13, 1e-7
 # Differences in f, as shares of 1 + |f|: rounding, and the most that an unresolved root may err.
 _TIE, _DOUBT = 1e-13, 1e-3
+# On a continuous transition, rounding can repeat a pinned root this far from its pins.
+_ECHO = 1e-6
 
 
 class Verdict(IntEnum):
@@ -56,6 +58,8 @@ def judged(energy: FreeEnergy, roots: Table, count: int) -> Table:
     # Next to a continuous transition, rounding blurs a root that is as good as the selected one.
     doubt &= ~(np.abs(behind) <= _TIE)
     order = np.lexsort((*roots["x"].T[::-1], merit, verdict, roots["branch"], point))
+    is_echo = (roots["from_pins"] < _ECHO) & (verdict != Verdict.selected) & ~doubt
+    order = order[~is_echo[order]]
     return take(roots | {"verdict": verdict, "doubt": doubt, "behind": behind}, order)
 
 

@@ -6,17 +6,17 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.transforms import Bbox, TransformedBbox
+from matplotlib.transforms import Bbox
 
 from saddlesweep.datasets.flags import flag_looks
 from saddlesweep.datasets.grids import values_in
 from saddlesweep.datasets.planes import choose_plane, is_logarithmic, leading
 from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.boundary_lines import draw_boundaries
 from saddlesweep.plots.parts.outcomes import Solutions, draw_outcomes
 from saddlesweep.plots.parts.panels import Legend, Results
-from saddlesweep.plots.parts.regions import BLANK, boundaries_at, boundary_points, phase_regions
+from saddlesweep.plots.parts.regions import BLANK, phase_regions
 
 # These stand in for the axes that a model with fewer than two parameters lacks.
 NO_AXES = ("_x", "_y")
@@ -65,31 +65,6 @@ def phase_panel(
     return draw
 
 
-def _draw_boundaries(
-    ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, plane: tuple[str, str], frame: Bbox
-) -> Legend:
-    """Only within `frame`, which the theory covers."""
-    points = boundaries_at(boundaries, theory)
-    points = points.isel(point=np.isin(points.along, plane))
-    if not points.sizes["point"]:
-        return {}
-    x, y = boundary_points(points, plane)
-    searched = np.atleast_1d(boundaries.attrs["plane"])
-    if all(name in searched and theory[name].size > 1 for name in plane):
-        breaks = np.flatnonzero(np.diff(points.curve)) + 1
-        x, y = np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
-    elif theory[plane[1]].size == 1:
-        x, y = np.repeat(x, 3), np.resize([*frame.intervaly, np.nan], 3 * x.size)
-    elif theory[plane[0]].size == 1:
-        x, y = np.resize([*frame.intervalx, np.nan], 3 * y.size), np.repeat(y, 3)
-    else:
-        return {}
-    line = Line2D(x, y, color="0.1", linewidth=0.9, gid="0 z")
-    # The boundaries may reach beyond a selection of the theory, and must not widen the axes.
-    ax.add_artist(line).set_clip_box(TransformedBbox(frame, ax.transData))
-    return {"boundary, by root finding": line}
-
-
 def _draw_phases(
     ax: Axes,
     results: Results,
@@ -120,5 +95,5 @@ def _draw_phases(
         patch = Patch(facecolor=colour, edgecolor="0.3", linewidth=0.5, gid=f"0 {code:03}")
         legend[style.plain(style.wrapped(f"{name}: {meaning}" if meaning else name))] = patch
     if boundaries is not None:
-        legend |= _draw_boundaries(ax, boundaries, theory, plane, frame)
+        legend |= draw_boundaries(ax, boundaries, theory, plane, frame)
     return legend
