@@ -1,0 +1,93 @@
+"""Boundaries of each kind and their figures, on Landau's free energies."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from saddlesweep import FreeEnergy, Model, analysis, plots
+from support import names
+
+TRICRITICAL = Model(
+    parameters={"a": (-1, 1), "b": (-2, 2)},
+    theory=FreeEnergy(
+        lambda x, p: p.a * x.m**2 / 2 + p.b * x.m**4 / 4 + x.m**6 / 6,
+        order={"m": (0, np.inf)},
+        extremum="min m",
+        branches={"ordered": {}, "free": {"m": 0}},
+        stable=lambda x, p: 1.9 - x.m**2,
+    ),
+)
+
+
+@pytest.fixture(scope="module")
+def diagram():
+    theory = TRICRITICAL.theory(a=np.linspace(-0.95, 0.95, 10), b=np.linspace(-1.9, 1.9, 10))
+    return theory, analysis.phase_boundaries(theory, model=TRICRITICAL)
+
+
+def test_each_kind_lies_on_its_curve(diagram):
+    theory, found = diagram
+    a, b, kinds = found.a.values, found.b.values, names(found["kind"])
+    on_curve = {
+        "continuous": (abs(a) < 1e-7) & (b > 0),
+        "first_order": np.isclose(a, 3 * b**2 / 16, atol=1e-6) & (b < 0),
+        "spinodal": (np.isclose(a, b**2 / 4, atol=1e-6) | (abs(a) < 1e-7)) & (b < 0),
+        "stability": np.isclose(a + 1.9 * b + 1.9**2, 0, atol=1e-6),
+    }
+    assert set(kinds) == set(on_curve)
+    for kind, where in on_curve.items():
+        np.testing.assert_array_equal(kinds == kind, where, kind)
+    # Every line along a crosses the transition, and below b = 0 both spinodals.
+    along_a = kinds[found.along == "a"]
+    assert np.isin(along_a, ["continuous", "first_order"]).sum() == theory.b.size
+    assert (along_a == "spinodal").sum() == 2 * (theory.b < 0).sum()
+
+
+def test_each_kind_has_its_own_line(diagram):
+    theory, found = diagram
+    ax = plots.phase_diagram(theory, boundaries=found, ax=Figure().add_subplot())
+    assert len({(line.get_linestyle(), line.get_linewidth()) for line in ax.lines}) == 4
+    labels = {text.get_text() for text in ax.get_legend().get_texts()}
+    assert {"spinodal", "first-order transition", "continuous transition"} < labels
+    assert "branches" in dict(plots.default_figures({"theory": theory}))
+
+
+def test_only_the_selected_root_is_solid():
+    theory = TRICRITICAL.theory(a=np.linspace(-0.5, 1, 41), b=-1.5)
+    ax = plots.branches(theory, "m", ax=Figure().add_subplot())
+    solid = {
+        tuple(xy) for line in ax.lines if line.get_linestyle() == "-" for xy in line.get_xydata()
+    }
+    assert solid == set(zip(theory.a.values, theory.m.values, strict=True))
+    drawn = {tuple(xy) for line in ax.lines for xy in line.get_xydata()}
+    assert len(drawn) == theory.roots.sum()
+    # No line leaps from one root to another.
+    assert max(abs(np.diff(line.get_ydata())).max(initial=0) for line in ax.lines) < 0.2
+
+
+def test_a_jump_within_one_phase_is_first_order():
+    energy = FreeEnergy(
+        lambda x, p: x.m**4 / 4 - x.m**2 / 2 - p.h * x.m, order={"m": (-3, 3)}, extremum="min m"
+    )
+    model = Model(parameters={"h": (-1, 1)}, theory=energy)
+    found = analysis.phase_boundaries(model.theory(h=[-1, 0, 0.9]), model=model).sortby("h")
+    assert names(found["kind"]).tolist() == ["spinodal", "first_order", "spinodal"]
+    np.testing.assert_allclose(found.h, np.array([-2, 0, 2]) / np.sqrt(27), atol=1e-7)
+
+
+def test_a_solution_that_ends_too_early_is_flagged_and_not_altered():
+    """Left of a = 0.3 one root is admissible, and right of it the other: no count changes."""
+    energy = FreeEnergy(
+        lambda x, p: (x.m**2 - 1) ** 2 + p.c * x.m + np.pi * p.a**3,
+        order={"m": (-3, 3)},
+        extremum="min m",
+        admissible=lambda x, p: (x.m * (p.a - 0.3) > 0) & (p.a < 0.8),
+        otherwise="none",
+    )
+    model = Model(parameters={"a": (-1, 1), "c": (0, 1)}, theory=energy)
+    theory = model.theory(a=np.linspace(-1, 1, 30), c="0.5 + a / 4")
+    with pytest.warns(UserWarning, match=r"free energy jumps on 1 line.*a=0.3"):
+        found = analysis.phase_boundaries(theory, model=model).sortby("a")
+    assert names(found["kind"]).tolist() == ["jump", "edge"]
+    np.testing.assert_allclose(found.a, [0.3, 0.8], atol=1e-7)
+    assert (names(theory.phase)[theory.a < 0.8] == "solution").all()
