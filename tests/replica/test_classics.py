@@ -91,7 +91,7 @@ def test_solve_explains_every_root():
 
 
 def test_the_capacity_of_the_hopfield_model():
-    found = boundaries(example("hopfield", "zero_temperature"), "alpha", alpha=[0.02, 0.2])
+    found = boundaries(example("hopfield", "zero_temperature"), "alpha", alpha=[0.001, 0.2])
     assert {kind: round(alpha, 4) for kind, alpha in found.items()} == {
         "first_order": 0.0519,
         "spinodal": 0.1379,

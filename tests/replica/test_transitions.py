@@ -14,7 +14,7 @@ TRICRITICAL = Model(
         order={"m": (0, np.inf)},
         extremum="min m",
         branches={"ordered": {}, "free": {"m": 0}},
-        stable=lambda x, p: 1.9 - x.m**2,
+        stable=lambda x, p: 1.7 - x.m**2,
     ),
 )
 
@@ -32,7 +32,7 @@ def test_each_kind_lies_on_its_curve(diagram):
         "continuous": (abs(a) < 1e-7) & (b > 0),
         "first_order": np.isclose(a, 3 * b**2 / 16, atol=1e-6) & (b < 0),
         "spinodal": (np.isclose(a, b**2 / 4, atol=1e-6) | (abs(a) < 1e-7)) & (b < 0),
-        "stability": np.isclose(a + 1.9 * b + 1.9**2, 0, atol=1e-6),
+        "stability": np.isclose(a + 1.7 * b + 1.7**2, 0, atol=1e-6),
     }
     assert set(kinds) == set(on_curve)
     for kind, where in on_curve.items():

@@ -43,7 +43,7 @@ def ground_energy(x, p):
 
 zero_temperature = Model(
     name="hopfield_at_zero",
-    parameters={"alpha": (0.02, 0.2)},
+    parameters={"alpha": (0.001, 0.2)},
     theory=FreeEnergy(
         ground_energy,
         order={"m": (0, 1), "C": (0, 1), "r": (0, np.inf)},

@@ -9,4 +9,4 @@ sweeps:
   zero_temperature:
     model: hopfield.py:zero_temperature
     grid:
-      alpha: {linear: [0.02, 0.2], num: 181}
+      alpha: {linear: [0.001, 0.2], num: 200}

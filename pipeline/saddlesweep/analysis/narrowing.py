@@ -77,7 +77,8 @@ def narrow(solver: Solver, brackets: Table, reader: Reader) -> Table:
     for step in itertools.count():
         low, high = brackets["low"], brackets["high"]
         lowest, highest, whole = spans[brackets["axis"]].T
-        goal = np.maximum(_goal(brackets), reader.resolution * np.nan_to_num(np.abs(low), posinf=0))
+        size = np.nan_to_num(np.abs(low) + brackets["first_width"] / 100, posinf=0)
+        goal = np.maximum(_goal(brackets), reader.resolution * size)
         changes = brackets["below"] != brackets["above"]
         probe = split(low, high, _SHARES[brackets["failures"] % _SHARES.size])
         if step < _GUIDED_STEPS:

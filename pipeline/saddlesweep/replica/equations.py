@@ -24,6 +24,7 @@ from saddlesweep.settings import describe, unknown
 _ROUNDING, _PINNED_ZERO, _SMALL = 1e-12, 1e-10, 1e-4
 # Rows of the Jacobian are scaled to length 1, but not from below this: they may be all rounding.
 _SHORTEST_ROW = 1e-4
+_TIED, _LEAST_SCALE = 1e-5, 1e-6
 
 
 class Named:
@@ -71,6 +72,10 @@ class Equations:
         jacobian = jnp.where(free, (hessian - jnp.diag(divided)) * stretch, 0)
         excess = jnp.where(free | (jnp.abs(gradient) > _PINNED_ZERO * unit), gradient, 0)
         scale = stretch + jnp.abs(x) / 100
+        # A variable that is tied to others can be exponentially small, and is then known only to
+        # their rounding. One that vanishes by symmetry is tied to none, and needs a pin instead.
+        ties = jnp.abs(hessian) * (1 - np.eye(len(x))) * jnp.where(free, scale, 0)
+        scale += jnp.where(ties.max(axis=1) > _TIED * unit, _LEAST_SCALE, 0)
         length = jnp.maximum(jnp.abs(jacobian / stretch * scale).max(axis=1), _SHORTEST_ROW)
         # The equations of pinned variables count too: f may not depend on the free ones alone.
         step, misfit = _least_squares(jacobian / length[:, None], -excess / length, free)

@@ -10,7 +10,7 @@ from saddlesweep.replica.program import Program
 # A capped step without a line search finds more roots than backtracking or Levenberg–Marquardt.
 _CAP = 2.0
 # In u: the farthest that a root can lie, and the closest that it comes to an end such as m = 1.
-_FARTHEST, _SATURATED = 40.0, 30.0
+_FARTHEST, _SATURATED = 40.0, 35.0
 # Within this u, a derivative that is not finite is the formula's fault.
 MODERATE = 7.0
 # Steps that no longer shrink are rounding if they are below the first size, or below the second

@@ -13,7 +13,9 @@ from saddlesweep.replica.search import Search, Survey, search_fully, survey
 from saddlesweep.replica.selection import Verdict, judged
 
 # The share of the anchors at which averages may fail before the model is refused.
-_UNRESOLVED_SHARE = 0.2
+_FAULTY_SHARE = 0.2
+# A step in u, and the relative slope over it that the error of an average cannot explain.
+_PROBE, _FALSE_SLOPE = 1e-4, 1e-3
 # Two branches with f this close are one solution, at the transition between them.
 _SAME_SOLUTION = 1e-9
 
@@ -105,10 +107,15 @@ def _refuse_faults(search: Search) -> None:
             "that is pinned to 0 (give gauss the variance); a kink in the loss given to moreau "
             "(smooth it, as softplus does the hinge)."
         )
+    if _share_with_false_slopes(search) > _FAULTY_SHARE:
+        raise InputError(
+            "f changes where its derivatives say that it does not. A function under gauss has a "
+            "jump or a kink, or f has a step that JAX cannot differentiate. Split an average "
+            "there, with gauss(…, above=…) and below=…, and smooth a loss given to moreau."
+        )
     phase, roots = _conclude(search)
-    if (
-        unresolved := np.flatnonzero(phase == "not_converged")
-    ).size > _UNRESOLVED_SHARE * phase.size:
+    unresolved = np.flatnonzero(phase == "not_converged")
+    if unresolved.size > _FAULTY_SHARE * phase.size:
         raise InputError(
             f"the averages do not converge at {unresolved.size} of {phase.size} test points, such "
             f"as {_at(search, unresolved[0])}. A function under gauss, or the loss given to "
@@ -137,6 +144,18 @@ def _refuse_faults(search: Search) -> None:
             f"and there is room to store {energy.max_roots}. Raise max_roots; or, if a symmetry "
             "repeats them, narrow the ranges in `order`."
         )
+
+
+def _share_with_false_slopes(search: Search) -> float:
+    """Of the roots, those at which a difference quotient of f is not 0."""
+    roots, width = search.roots, len(search.program.energy.order)
+    steps = _PROBE * np.concatenate([np.eye(width), -np.eye(width)])
+    u = (roots["u"][:, None] + steps).reshape(-1, width)
+    point, branch = (roots[name].repeat(2 * width) for name in ("point", "branch"))
+    f = search.program.measure(u, search.values[point], branch, 0)["f"].reshape(-1, 2, width)
+    with np.errstate(invalid="ignore"):
+        slope = np.abs(f[:, 0] - f[:, 1]) / (2 * _PROBE * (1 + np.abs(f[:, 0])))
+    return np.count_nonzero((slope > _FALSE_SLOPE).any(axis=1)) / max(roots.size, 1)
 
 
 def _at(search: Search, point: int) -> str:
