@@ -32,7 +32,7 @@ print(time.process_time() - began, sum(name.endswith("cache_misses") for name in
 
 
 def sk_along(T: float, J0: np.ndarray) -> np.ndarray:
-    """(m, q) on one branch, from the ordered end of the line: that way it stays on the right one."""
+    """(m, q) on one branch. From the ordered end of the line, it stays on the right one."""
 
     def excess(x: np.ndarray, J0: float) -> list[float]:
         mean, sigma = J0 * x[0] / T, math.sqrt(abs(x[1])) / T
@@ -66,7 +66,9 @@ def run(seed: int) -> Iterator[Row | Limit]:
         if name == "sk":
             yield against_scipy(theory, seconds, rng)
         lines, _ = on_one_core(lambda m=model, t=theory: analysis.phase_boundaries(t, model=m))
-        case = f"{name}, {SIDE**2:,} points ({seconds:.0f} s) and boundaries ({lines:.0f} s), one core"
+        case = (
+            f"{name}, {SIDE**2:,} points ({seconds:.0f} s) and boundaries ({lines:.0f} s), one core"
+        )
         yield Limit(case, start + seconds + lines, CORE_SECONDS, " s")
     yield from first_points()
 

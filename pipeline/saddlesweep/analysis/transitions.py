@@ -61,7 +61,9 @@ def with_kinds(
     `below` and `above` become phases.
     """
     width = narrowed["high"] - narrowed["low"]
-    usable = narrowed["located"] | (np.isfinite(width) & (width < _WIDEST * _scale(solver, narrowed)))
+    usable = narrowed["located"] | (
+        np.isfinite(width) & (width < _WIDEST * _scale(solver, narrowed))
+    )
     failing = join([suspects(solver, name, stored) for name in along])
     sudden = locate_jumps(solver, failing, reader)
     found = join([sudden, take(narrowed, usable)])

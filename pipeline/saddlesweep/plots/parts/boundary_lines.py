@@ -21,7 +21,7 @@ _KINDS: dict[str, tuple[str, style.Look]] = {
     "first_order": ("first-order transition", {"linewidth": 2.4}),
     "edge": ("end of the solution", {"linestyle": "-.", "linewidth": 1.2}),
     "spinodal": ("spinodal", {"linestyle": "--", "linewidth": 1.2}),
-    "stability": ("`stable` changes sign", {"linestyle": ":", "linewidth": 1.6}),
+    "stability": ("limit of stability", {"linestyle": ":", "linewidth": 1.6}),
     "jump": ("f jumps: a solution is missing", {"color": "red", "marker": "x"}),
 }
 
