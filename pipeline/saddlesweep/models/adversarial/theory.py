@@ -11,6 +11,9 @@ from jax import Array
 
 from saddlesweep.replica import Phi, gauss, mean_positive, moreau, positive_square
 
+# Rounding hides the root this close to the critical attack, which would stall a boundary search.
+_BLUR = 5e-10
+
 
 def f(x: Any, p: Any) -> Array:
     length, skew = jnp.sqrt(x.q), _alignment(x, p) / _misalignment(x, p)
@@ -67,7 +70,7 @@ def value_at_zero(p: Any) -> Array:
 
 def _critical_attack(alpha: Any, label_noise: Any) -> Any:
     """The length of the mean of the labelled samples. A longer ℓ2 attack leaves w = 0."""
-    return (2 / (jnp.pi * (1 + label_noise**2)) + 1 / alpha) ** 0.5
+    return (2 / (jnp.pi * (1 + label_noise**2)) + 1 / alpha) ** 0.5 * (1 - _BLUR)
 
 
 def _alignment(x: Any, p: Any) -> Array:
