@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 from scipy.optimize import brentq
-from scipy.special import expit, ndtr
+from scipy.special import expit, lambertw, ndtr
 
 from saddlesweep import InputError, replica
 from saddlesweep.replica import gauss, log_cosh, log_gauss, log_positive_moment, moreau, prox
@@ -134,6 +134,12 @@ def test_an_average_that_does_not_converge_is_nan():
     assert np.isnan(jax.jit(lambda: gauss(lambda h: jnp.abs(h - 0.7)))())
     # Most of this one's weight lies beyond the range of the nodes.
     assert np.isnan(jax.jit(lambda: log_gauss(lambda h: 12 * h))())
+
+
+def test_the_proximal_point_of_an_exponential_loss_far_up_its_slope():
+    h, chi = np.meshgrid(np.linspace(-690, 400, 200), np.geomspace(1e-4, 2e3, 10))
+    found = jax.jit(lambda h, chi: prox(lambda u: jnp.exp(-u), h, chi))(h, chi)
+    np.testing.assert_allclose(found, h + lambertw(chi * np.exp(-h)).real, atol=1e-9)
 
 
 def test_the_envelope_and_its_derivatives():

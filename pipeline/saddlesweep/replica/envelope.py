@@ -80,17 +80,15 @@ def _minimiser(loss: Loss, h: Array, chi: Array) -> Array:
     h, chi = stop_gradient(h), stop_gradient(chi)
     tolerance = max(_TOLERANCE, 8 * jnp.finfo(h.dtype).eps)
 
-    def excess_and_step(u: Array) -> tuple[Array, Array]:
-        _, slope, bend = stop_gradient(_derivatives(loss, u))
-        excess = u - h + chi * slope
-        return excess, excess / (1 + chi * bend)
-
     def advance(state: tuple[Array, ...]) -> tuple[Array, ...]:
         u, low, high, last, _, count = state
-        excess, step = excess_and_step(u)
-        # For a convex loss the root lies between u and u − excess.
-        low = jnp.where(excess < 0, u, jnp.maximum(low, u - excess))
-        high = jnp.where(excess < 0, jnp.minimum(high, u - excess), u)
+        _, slope, bend = stop_gradient(_derivatives(loss, u))
+        # For a convex loss the root lies between u and `across`. As u − excess, it would round
+        # badly at the huge u to which a steep loss leads.
+        excess, across = u - h + chi * slope, h - chi * slope
+        step = excess / (1 + chi * bend)
+        low = jnp.where(excess < 0, u, jnp.maximum(low, across))
+        high = jnp.where(excess < 0, jnp.minimum(high, across), u)
         newton = u - step
         # Newton crawls down exponential tails. Halve the bracket then, on a scale like log|u|.
         fast = (low <= newton) & (newton <= high) & (jnp.abs(step) < 0.7 * last)
