@@ -57,6 +57,13 @@ def test_the_boundary_is_continuous_and_lies_at_the_critical_attack():
     np.testing.assert_allclose(found.attack, critical_attack(found.alpha, 0.3), rtol=1e-6)
 
 
+def test_the_norms_can_be_swept_and_agree_without_an_attack():
+    theory = adversarial.theory(**POINT | {"attack": [0, 1.5]}, norm=[2, np.inf])
+    assert names(theory.phase.sel(attack=1.5)).tolist() == ["zero", "learning"]
+    first, second = theory.q.sel(attack=0).values
+    assert first == pytest.approx(second, rel=1e-8)
+
+
 def test_the_test_attack_follows_the_training_attack_and_changes_nothing_else():
     same = adversarial.theory(**POINT)
     tested = adversarial.theory(**POINT, test_attack=[0, 0.2, 0.5])

@@ -1,5 +1,6 @@
 import itertools
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -106,6 +107,14 @@ def test_simulation_meets_the_theory(norm, points, sizes):
         assert (runs.n_solved == 24).all()
         for name in ("value", "m", "q", "l1", "nonzero", "error", "adversarial_error"):
             assert names(analysis.compare(runs, name).verdict).item() == "agrees", (name, point)
+
+
+@pytest.mark.slow
+def test_the_exponential_loss_meets_its_simulation():
+    point = {"alpha": 2, "lam": 0.1, "attack": 0.2, "label_noise": 0.3}
+    runs = adversarial.simulate(**point, loss=lambda u: jnp.exp(-u), d=[50, 200], trials=24)
+    for name in ("value", "q", "adversarial_error"):
+        assert names(analysis.compare(runs, name).verdict).item() == "agrees", name
 
 
 def test_the_trade_off_shows_both_errors_of_theory_and_simulation():

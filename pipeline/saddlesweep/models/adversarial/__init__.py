@@ -55,7 +55,7 @@ def _free_energy(settings: options.ModelSettings) -> FreeEnergy:
         order=order if settings.norm == 2 else order | {"threshold": (-np.inf, np.inf)},
         extremum="unique",
         branches={"learning": {}},
-        limits={"zero": zero} if settings.norm == 2 else {},
+        limits={"zero": zero},
         observe={name: _own("theory", name) for name in _OBSERVED},
         survey=_SURVEY | near_defaults,
     )

@@ -54,8 +54,9 @@ def adversarial_error(x: Any, p: Any) -> Array:
     return gauss(lambda room: 2 * Phi(room / along) - 1, drop, across**2, above=0)
 
 
-def w_is_zero(p: Any) -> Array:
-    return p.attack >= _critical_attack(p.alpha, p.label_noise)
+def w_is_zero(p: Any) -> Any:
+    """Never under ℓ∞: among infinitely many weights, some always outweigh the attack."""
+    return p.norm == 2 and p.attack >= _critical_attack(p.alpha, p.label_noise)
 
 
 def margin(rows: Any, results: Any) -> Any:
