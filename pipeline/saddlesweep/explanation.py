@@ -1,7 +1,6 @@
 """One point of a model's theory, in words. It needs no Dataset, and so no wait for xarray."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,19 @@ from saddlesweep.compute.building import build_family, completed, prepared_here
 from saddlesweep.compute.choices import Variants
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import InputError
-from saddlesweep.model.code.files import located
+from saddlesweep.model.code.files import at_users_line
 from saddlesweep.model.model import Model
 from saddlesweep.numerics.arrays import Points
 
 _MAX_LISTED = 8  # values along a further dimension
 
 
+@at_users_line()
 def explain_point(model: Model, values: Mapping[str, Any]) -> str:
     """`values` has one value of each parameter, and any of the model's settings."""
-    variants = Variants.of(model, values, Path())
+    if "theory" not in model.methods:
+        raise InputError(f"{model.name} has no theory to solve, only {', '.join(model.methods)}")
+    variants = Variants.of(model, values)
     grid = {key: x for key, x in values.items() if key not in model.settings_class.model_fields}
     family = build_family(variants, "theory", parse_grid(variants.merged.parameters, grid), {})
     for name, axis in family.axes.items():
@@ -30,12 +32,7 @@ def explain_point(model: Model, values: Mapping[str, Any]) -> str:
 
     rows = request.rows()
     point = {p.name: rows[p.name].item() for p in request.model.parameters}
-    try:
-        result = {name: _named(request, name, x[..., 0]) for name, x in request.run(rows).items()}
-    except Exception as error:
-        if isinstance(error, InputError) or not located(error):
-            raise
-        raise InputError(located(error)) from None
+    result = {name: _named(request, name, x[..., 0]) for name, x in request.run(rows).items()}
     shown = request.settings | {name: f"{value:g}" for name, value in point.items()}
     heading = "  ".join(f"{name}={value}" for name, value in shown.items())
     if explain := getattr(request.method, "explain", None):

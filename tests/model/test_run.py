@@ -67,3 +67,11 @@ def test_a_faulty_study_raises_before_anything_starts(tmp_path, monkeypatch):
     with pytest.raises(saddlesweep.SaddlesweepError, match=r"none\.yaml: No such file"):
         saddlesweep.run("none.yaml")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_an_override_that_would_be_ignored_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = {"sweeps": {"s": {"model": "linear_gan", "grid": {"alpha": 1, "r": 1}}}}
+    with pytest.raises(saddlesweep.SaddlesweepError, match=r"--set .* would be ignored"):
+        saddlesweep.run(study, "-n", "--set", "seed=3")

@@ -11,6 +11,7 @@ import xarray as xr
 from saddlesweep.compute.building import build_family, completed, prepared_here
 from saddlesweep.compute.choices import Variants
 from saddlesweep.compute.family import Family
+from saddlesweep.datasets.flags import flag_codes, unknown_phases
 from saddlesweep.datasets.grids import require
 from saddlesweep.errors import InputError
 from saddlesweep.model.formula import Formula
@@ -90,18 +91,32 @@ class Solver:
         return join(list(self.run_each(lambda chunk: search(plain, chunk), chunks)))
 
     def _gives(self, theory: xr.Dataset) -> bool:
-        """Whether it has the Dataset's observables at a few points."""
+        """Whether it has the Dataset's phases and observables at a few points."""
         family = self.request
         places = np.random.default_rng(0).integers(family.size, size=_CHECKED_POINTS)
         indices = np.unravel_index(places, family.shape) if family.dims else ()
         picks = {d: xr.Variable("point", at) for d, at in zip(family.dims, indices, strict=True)}
         solved = self.solve(self.rows_at(places))
         for name, variable in family.method.variables.items():
-            if variable.observable and not variable.along and name in theory:
-                stored = theory.variables[name].isel(picks, missing_dims="ignore").values
-                slack = 1e-6 * np.abs(stored).max(initial=0, where=np.isfinite(stored))
-                if not (np.isclose(solved[name], stored, atol=slack) | np.isnan(stored)).all():
+            is_there = name in theory and {*variable.along} <= {*theory.coords}
+            if not is_there or not (variable.observable or name == "phase"):
+                continue
+            stored = theory.variables[name].isel(picks, missing_dims="ignore")
+            found = xr.Variable((*variable.along, "point"), solved[name])
+            for dim in variable.along:
+                labels = family.method.dimensions[dim]
+                if not np.isin(theory[dim], labels).all():
                     return False
+                at = np.vectorize(labels.index)(theory[dim].values)
+                found = found.isel({dim: at})
+            if name == "phase":
+                if not flag_codes(theory.phase).items() <= variable.codes.items():
+                    return False
+                stored = stored.where(~np.isin(stored, unknown_phases(theory.phase)))
+            slack = 1e-6 * np.abs(stored.values).max(initial=0, where=np.isfinite(stored.values))
+            found, stored = (x.set_dims(found.sizes).values for x in (found, stored))
+            if not (np.isclose(found, stored, atol=slack) | np.isnan(stored)).all():
+                return False
         return True
 
 

@@ -43,6 +43,8 @@ class Caller:
         self._method, self._settings = method, settings
         function = loaded(method.function)
         self._function = partial(function, **_wanted(function, settings))
+        status = method.variables.get("status")
+        self._solved = status.codes.get(SOLVED) if status else None
 
     def columns(self, rows: Table, failures: list[Failure] | None) -> Table:
         """With a list of `failures`, rows that raise are left blank and noted in it."""
@@ -91,8 +93,8 @@ class Caller:
             column = columns[name]
             if type(value) in _FLOATS and column.ndim == 1 and column.dtype.kind == "f":
                 column[index] = value
-            elif value is SOLVED and name == "status":
-                column[index] = 1
+            elif value is SOLVED and name == "status" and self._solved:
+                column[index] = self._solved
             else:
                 column[..., index] = as_column(method, name, value, None)
 

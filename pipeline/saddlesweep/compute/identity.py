@@ -5,8 +5,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from saddlesweep.compute import generators
 from saddlesweep.compute.request import Request
 from saddlesweep.errors import InputError, SaddlesweepError
@@ -24,7 +22,7 @@ class Identity:
     """Taken before the user's code first runs, as running it may fill its caches."""
 
     user_code: str  # a hash of the user's code and data that reach the numbers; or empty
-    layout: str  # of the arguments that we give the function, and of the codes of its flags
+    arguments: str  # a hash of the way in which we call the function
     revisions: dict[str, str]  # of our own code that does, by name
     modules: tuple[str, ...]  # which those are
     labels: str  # a hash of the meanings, symbols and colours that the stores hold
@@ -42,12 +40,9 @@ class Identity:
             found = fingerprint(values, model.folder)
             return digest(found.digest, found.revisions)
 
-        declared = model.variables | dict(method.variables)
-        flags = {name: variable.codes for name, variable in declared.items() if variable.flags}
-        types = {n: np.dtype(v.dtype).str for n, v in declared.items() if v.dtype != np.float64}
-        layout = digest(
-            [sorted((p.name, p.whole) for p in model.parameters), flags, types, method.vectorised],
-            getattr(method, "statuses", None) if method.size else _phase_codes(request),
+        arguments = digest(
+            sorted((p.name, p.whole) for p in model.parameters),
+            method.vectorised,
             None if method.vectorised else method.draw and sorted(method.draw),
             None if user_code else code.digest,
         )
@@ -56,7 +51,7 @@ class Identity:
         needs_parcel = bool(user_code) or not model.is_built_in
         return cls(
             user_code,
-            layout,
+            arguments,
             code.revisions,
             tuple(code.modules),
             digest(repr(described), model.name, model.plane, model.headline, model.summary),
@@ -65,7 +60,8 @@ class Identity:
                 "analyses": plain(model.analyses, model.margin, model.compared),
             },
             stamps,
-            Parcel.of((model, method, request.options)) if needs_parcel else None,
+            # With `user_code`, or a worker would go on with what it has cached of an old data file.
+            Parcel.of((model, method, request.options, user_code)) if needs_parcel else None,
         )
 
     def check_unchanged(self) -> None:
@@ -107,11 +103,6 @@ def _objects(request: Request) -> list[Any]:
 
 def _stamps(model: Model) -> dict[Path, tuple[int, int]]:
     return {file: _stamp(file) for path in model.data for file in _files(path)}
-
-
-def _phase_codes(request: Request) -> list[str]:
-    declared = request.method.variables.get("phase")
-    return [] if declared and declared.flags else list(request.model.phases)
 
 
 def _files(path: Path) -> list[Path]:

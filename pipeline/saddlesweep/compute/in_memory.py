@@ -86,5 +86,5 @@ def _pieces(request: Request, rows: Table) -> list[Array]:
         from saddlesweep.numerics.devices import find_device
 
         speed = 1 if find_device(request.device).platform == "cpu" else method.gpu_gain
-    pieces = split_by_cost(method, rows, speed, lambda total: max(least, total / _MAX_PIECES))
+    pieces = split_by_cost(request, rows, speed, lambda total: max(least, total / _MAX_PIECES))
     return [places for places, _ in pieces] if len(pieces) > 1 else []

@@ -23,6 +23,7 @@ class Measurement:
 
     shapes: dict[str, list[int]]  # of each result; −1 stands for the points of a vectorised call
     timings: list[list[float]]  # pairs of d, or 1 for a theory, and the seconds of one row
+    solved: bool = True  # or else no trial was, and `shapes` may lack results
 
     def complete(self, model: Model, method: Method) -> Method:
         try:

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from saddlesweep.model.method import Method
+from saddlesweep.compute.request import Request
 from saddlesweep.numerics.arrays import Array, Table
 
 
 def split_by_cost(
-    method: Method, rows: Table, speed: float, seconds_for: Callable[[float], float]
+    request: Request, rows: Table, speed: float, seconds_for: Callable[[float], float]
 ) -> list[tuple[Array, float]]:
     """Each piece's rows and seconds, at `speed` cores. `seconds_for` the whole gives a piece's."""
-    count = len(next(iter(rows.values())))
-    once, each = (np.broadcast_to(cost, count) for cost in method.seconds(rows))
+    method, count = request.method, len(next(iter(rows.values())))
+    once, each = (np.broadcast_to(cost, count) for cost in request.seconds(rows))
     order = starts = np.arange(count)
     if method.draw is not None:
         draw = [rows[name] for name in ("d", *method.draw, "trial") if name in rows]

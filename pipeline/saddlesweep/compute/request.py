@@ -8,10 +8,12 @@ import numpy as np
 
 from saddlesweep.compute.calling import Caller, Failure
 from saddlesweep.compute.grid import Block, Grid
+from saddlesweep.compute.returned import fault
+from saddlesweep.model.code.files import at_users_line
 from saddlesweep.model.code.parcel import Surroundings
 from saddlesweep.model.method import Method
 from saddlesweep.model.model import Model
-from saddlesweep.numerics.arrays import Table
+from saddlesweep.numerics.arrays import Array, Points, Table
 from saddlesweep.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Request(Grid):
     measurement: "Measurement | None" = None
     # Only in the workflow, which keys results and sends requests to other processes.
     identity: "Identity | None" = None
-    surroundings: Surroundings = field(default_factory=lambda: Surroundings({}, []))
+    surroundings: Surroundings = field(default_factory=lambda: Surroundings({}, [], []))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,11 +57,34 @@ class Request(Grid):
     def run(self, rows: Table, failures: list[Failure] | None = None) -> Table:
         """With a list of `failures`, rows that raise are left blank and noted in it."""
         with self.surroundings.entered():
-            return Caller(self.method, self.chosen).columns(rows, failures)
+            states = pickle.dumps(self.surroundings.generators)
+            columns = Caller(self.method, self.chosen).columns(rows, failures)
+        if self.method.random and pickle.dumps(self.surroundings.generators) != states:
+            raise fault(
+                self.method,
+                "draws from a generator that was made outside it. Each worker would get a copy, "
+                "and repeat the others' trials. Take every random number from `rng`; SciPy takes "
+                "it as `random_state=rng`.",
+            )
+        return columns
+
+    def seconds(self, rows: Table) -> tuple[Array | float, Array | float]:
+        """For each row: what the rows of one draw pay once between them, and its own cost."""
+        cost = self._estimate(self.method.cost, rows)
+        return cost if isinstance(cost, tuple) else (0, cost)
+
+    def bytes_needed(self, rows: Table) -> Array | float:
+        return self._estimate(self.method.memory, rows)
+
+    def _estimate(self, declared: Any, rows: Table) -> Any:
+        if not callable(declared):
+            return declared
+        with at_users_line():
+            return declared(Points(rows, self.chosen))
 
     def row_seconds(self) -> float:
         """The rough cost of one point."""
-        return max(float(np.sum(sum(self.method.seconds(self.corner())))), 1e-9)
+        return max(float(np.sum(sum(self.seconds(self.corner())))), 1e-9)
 
     def is_slow(self) -> bool:
         """As against a closed form."""
@@ -88,6 +113,6 @@ class Request(Grid):
 
 
 def _unpacked(identity: Any, measurement: Any, axes: Any, followers: Any, seed: Any) -> Request:
-    (model, method, options), surroundings = identity.parcel.open()
+    (model, method, options, _), surroundings = identity.parcel.open()
     request = Request(axes, followers, model, method, options, seed, identity.user_code)
     return replace(request, identity=identity, surroundings=surroundings).measured(measurement)

@@ -33,12 +33,17 @@ def as_mapping(method: Method, result: Any) -> Mapping[str, Any]:
 def check_keys(method: Method, result: Mapping[str, Any], optional: Any = ()) -> None:
     for name in result.keys() - method.variables.keys():
         cause = unknown("variable", name, method.variables)
-        raise fault(method, f"returned an {cause} Return the same ones at every point.")
+        cure = "Return the same ones at every point"
+        if method.random:
+            cure += ", or list them all in the Simulation's `variables`"
+        raise fault(method, f"returned an {cause} {cure}.")
     for name in method.variables.keys() - result.keys() - {*optional}:
         raise fault(method, f"did not return {name!r}. Return NaN where it has no value.")
 
 
 def as_array(method: Method, name: str, value: Any) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "biuf":
+        return value.astype(float).filled(np.nan)
     try:
         return np.asarray(value)
     except ValueError:
@@ -81,7 +86,13 @@ def _numbers(method: Method, name: str, array: Array) -> Array:
             f"returned {found} as {name!r}; expected real numbers, with NaN for no value. "
             "Only `phase`, `status` and a Variable with `flags` hold names.",
         )
-    return array.astype(dtype, copy=False)
+    if array.dtype == dtype or not np.issubdtype(dtype, np.integer):
+        return array.astype(dtype, copy=False)
+    with np.errstate(invalid="ignore"):
+        integers: Array = array.astype(dtype)
+    for value in array[integers != array][:1]:
+        raise fault(method, f"returned {value} as {name!r}, which its dtype cannot hold")
+    return integers
 
 
 def _codes(method: Method, name: str, array: Array) -> Array:

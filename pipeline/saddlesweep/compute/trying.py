@@ -19,14 +19,17 @@ from saddlesweep.model.method import SOLVED
 from saddlesweep.numerics.arrays import Array, Table, take
 
 _QUICK_SECONDS = 0.05
-_TRIES = 8
+_TRIES, _MAX_TRIES, _SEARCH_SECONDS = 8, 1000, 1
 _BATCHES = (3, 32, 512, 8192)
 _GROWTH = 4  # of d, from one timing to the next: a square stays a square
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 def needs_trying(request: Request) -> bool:
-    return not request.method.variables or request.method.cost is None
+    method = request.method
+    unlabelled = {dim for variable in method.variables.values() for dim in variable.along}
+    unlabelled -= {*request.model.dimensions, *method.dimensions}
+    return not method.variables or method.cost is None or bool(unlabelled)
 
 
 def try_out(request: Request, thorough: bool) -> Measurement:
@@ -36,7 +39,8 @@ def try_out(request: Request, thorough: bool) -> Measurement:
         result, rows, seconds = _first_result(request)
         count = len(next(iter(rows.values()))) if request.method.vectorised else None
         shapes = {name: _shape(request, name, value, count) for name, value in result.items()}
-        first = Measurement(shapes, [[float(rows.get("d", [1])[0]), seconds / (count or 1)]])
+        timing = [float(rows.get("d", [1])[0]), seconds / (count or 1)]
+        first = Measurement(shapes, [timing], _is_solved(result))
     complete = request.measured(first)
     caller = Caller(complete.method, complete.chosen)
     if count is None:
@@ -72,7 +76,7 @@ def _first_result(request: Request) -> tuple[Mapping[str, Any], Table, float]:
         found = as_mapping(method, result), rows, max(time.perf_counter() - began, 1e-9)
         if not result:
             raise fault(method, "returned no results")
-        if np.all(result.get("status", SOLVED) == SOLVED):
+        if _is_solved(result):
             return found
         unsolved = unsolved or found
     if unsolved:
@@ -83,12 +87,22 @@ def _first_result(request: Request) -> tuple[Mapping[str, Any], Table, float]:
     raise InputError(f"`{method.name}` raised at each point that was tried: {cause}") from errors[0]
 
 
+def _is_solved(result: Mapping[str, Any]) -> bool:
+    return bool(np.all(result.get("status", SOLVED) == SOLVED))
+
+
 def _samples(request: Request, size: int) -> Iterator[Table]:
     """Batches from all over the grid, then single points. A simulation takes its least d."""
+    deadline = time.perf_counter() + _SEARCH_SECONDS
     places = _places(request, _TRIES * size)
     yield from (_rows(request, part) for part in np.split(places, _TRIES))
     if size > 1:
         yield from (_rows(request, np.full(size, place)) for place in places[:_TRIES])
+    # A method may give up over most of its grid, and tell its results only elsewhere.
+    for place in _places(request, min(request.size, _MAX_TRIES))[_TRIES:]:
+        if time.perf_counter() > deadline:
+            return
+        yield _rows(request, np.full(size, place))
 
 
 def _places(request: Request, count: int) -> Array:

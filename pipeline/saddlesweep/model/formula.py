@@ -38,20 +38,17 @@ class Formula:
         """`names` gives the parameter for each name that may be used."""
         if len(text) > _MAX_LENGTH:
             raise InputError(f"a formula takes at most {_MAX_LENGTH} characters")
-        # Python's parser would take the parameter `lambda` for its keyword.
-        words = text.strip().replace("−", "-").replace("lambda", "lambda_")
         try:
-            tree = ast.parse(words, mode="eval").body
+            tree = _parse(text.strip().replace("−", "-"))
         except (SyntaxError, ValueError, MemoryError):
             raise InputError(f"cannot read {text!r}: {_ALLOWED}") from None
         for node in ast.walk(tree):
             _check(node, text)
         for node in ast.walk(tree):
             if isinstance(node, ast.Name):
-                name = node.id.replace("lambda_", "lambda")
-                if name not in names:
-                    raise InputError(unknown("parameter", name, sorted({*names.values()})))
-                node.id = names[name]
+                if node.id not in names:
+                    raise InputError(unknown("parameter", node.id, sorted({*names.values()})))
+                node.id = names[node.id]
         return cls(ast.unparse(tree))
 
     @cached_property
@@ -67,7 +64,7 @@ class Formula:
 
     @cached_property
     def _tree(self) -> ast.expr:
-        return ast.parse(self.text, mode="eval").body
+        return _parse(self.text)
 
 
 def in_order(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
@@ -78,6 +75,15 @@ def in_order(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
     except CycleError as error:
         cycle = error.args[1]
         raise InputError(f"the formulas form a cycle: {' → '.join(cycle)}", cycle[0]) from None
+
+
+def _parse(text: str) -> ast.expr:
+    """Python's parser alone would take the parameter `lambda` for its keyword."""
+    tree = ast.parse(text.replace("lambda", "lambda_"), mode="eval").body
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = node.id.replace("lambda_", "lambda")
+    return tree
 
 
 def _check(node: ast.AST, text: str) -> None:

@@ -51,14 +51,6 @@ class Method:
     def with_options(self, options: Settings) -> Self:
         return replace(self, **self.adapt(options)) if self.adapt else self
 
-    def seconds(self, rows: Table) -> tuple[Array | float, Array | float]:
-        """For each row: what the rows of one draw pay once between them, and its own cost."""
-        cost = self.cost(Points(rows)) if callable(self.cost) else self.cost
-        return cost if isinstance(cost, tuple) else (0, cost)
-
-    def bytes_needed(self, rows: Table) -> Array | float:
-        return self.memory(Points(rows)) if callable(self.memory) else self.memory
-
     def leading_shape(self, name: str) -> tuple[int, ...]:
         """The lengths of a variable's further dimensions."""
         return tuple(len(self.dimensions[dim]) for dim in self.variables[name].along)
@@ -91,8 +83,8 @@ class Theory(Method):
         variables: All that the function returns, by name. Left out, a trial call finds them.
         dimensions: The values along each further dimension of the variables.
         cost: Rough seconds for a point, or a function of `p` that gives them. It sizes the tiles
-            and changes no number. Left out, it is measured. With both `variables` and `cost`,
-            planning does not call the function.
+            and changes no number. Left out, it is measured. With `cost`, `variables` and all
+            their `dimensions`, planning does not call the function.
         memory: Rough bytes for a point, or a function of `p`, for requests to a queue.
         check: Gets the values of each parameter, and raises `InputError` for a combination that
             the function cannot take. The settings are its attributes, as they are of `p`.
@@ -155,12 +147,14 @@ class Simulation(Method):
             self._set(size=replace(Parameter.named("d", self.size), whole=True))
         if isinstance(self.draw, str):
             self._set(draw=(self.draw,))
+        if self.random and SOLVED not in self.status.codes:
+            raise InputError(f"its flags must include {SOLVED!r}", "variables", "status")
 
     @property
     def status(self) -> Variable:
         own = [self.statuses] if isinstance(self.statuses, str) else self.statuses
-        generic = Variable("how the trial ended", flags=(SOLVED, FAILED, *own))
-        return self.variables.get("status", generic)
+        declared = self.variables.get("status", Variable("how the trial ended"))
+        return declared if declared.flags else replace(declared, flags=(SOLVED, FAILED, *own))
 
 
 def dimension_labels(dimensions: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:

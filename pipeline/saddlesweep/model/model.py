@@ -97,7 +97,8 @@ class Model:
         self.folder = file.parent if file else Path.cwd()
         self.name = name or _name_of(file)
         self.summary, self.example = summary, example
-        self.plane, self.headline, self.compared = tuple(plane), headline, compared
+        self.plane, self.headline = tuple(plane), headline
+        self.compared = (compared,) if isinstance(compared, str) else compared
         self.figures, self.outcomes = figures, outcomes
         self.analyses, self.margin = analyses, margin
         self.functions = {function.__name__: function for function in functions}

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
@@ -51,6 +51,12 @@ class Parameter:
             raise InputError(f"a range ends in 'linear' or 'log'; found {describe(self.scale)}")
         if self.log and self.low <= 0:
             raise InputError("a 'log' range starts above 0; allow 0 itself by `also=(0,)`")
+        if isinstance(self.aliases, str):
+            object.__setattr__(self, "aliases", (self.aliases,))
+        if not isinstance(self.also, Iterable):
+            object.__setattr__(self, "also", (self.also,))
+        if self.whole and any(value % 1 != 0 for value in self.also):
+            raise InputError("a `whole` parameter holds integers, so `also` takes only those")
         if self.default is not None and not isinstance(self.default, str):
             self.checked(self.default)
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from saddlesweep.errors import InputError
+from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model.code.bytecode import import_users_modules, imported_names, inner_codes
-from saddlesweep.model.code.library_settings import SETUP, library_settings
+from saddlesweep.model.code.library_settings import note_setup
 from saddlesweep.model.code.ownership import claim, is_compiled, is_users_file, is_users_module
 from saddlesweep.model.code.precision import double_precision
 from saddlesweep.settings import unknown
@@ -59,6 +59,19 @@ def located(error: BaseException, files: Sequence[str] | None = None) -> str:
     return ""
 
 
+@contextmanager
+def at_users_line() -> Iterator[None]:
+    """Turn an exception from the user's own code into an InputError with its file and line."""
+    try:
+        yield
+    except SaddlesweepError:
+        raise
+    except (Exception, SystemExit) as error:
+        if cause := located(error):
+            raise InputError(cause) from error
+        raise
+
+
 def summary(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
@@ -78,7 +91,7 @@ class _FromSource(SourceFileLoader):
         code, names = compile(source, self.path, "exec", dont_inherit=True), vars(module)
         with double_precision(imported_names(code, names)):
             exec(code, names)
-        names[SETUP] = library_settings(source, self.path, names)
+        note_setup(source, self.path, names)
         for inner in inner_codes(code):
             self.late_imports |= imported_names(inner, names)
 

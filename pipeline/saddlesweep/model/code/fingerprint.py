@@ -11,7 +11,7 @@ import hashlib
 import importlib.metadata
 import sys
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ import numpy as np
 from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model.code import bytecode, ownership
 from saddlesweep.model.code.deferred import Deferred
-from saddlesweep.model.code.library_settings import SETUP
+from saddlesweep.model.code.library_settings import NOTE, setups_of
 from saddlesweep.model.code.revisions import revisions_of
 from saddlesweep.model.parameter import Parameter
 
@@ -30,6 +30,8 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, bytes, range, slice)
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__builtins__", "__loader__", "__spec__", "__cached__", "__file__", "__path__"}
 _BOOKKEEPING |= {"__annotations__", "__annotate_func__", "__slotnames__", "__warningregistry__"}
+_BOOKKEEPING |= {NOTE}
+_HIDE_WHAT_THEY_USE = {"globals", "eval", "exec"}
 
 
 class Fingerprint(NamedTuple):
@@ -110,10 +112,16 @@ class _Walk:
         code, names = function.__code__, function.__globals__
         if ownership.is_users_function(function):
             self.has_users_code = True
-            yield from (code, names.get(SETUP), _public(vars(function)))
+            yield from (code, setups_of(names), _public(vars(function)))
             for path in sorted(bytecode.global_paths(code)):
                 if path[0] in names:
                     yield self._used_part(names[path[0]], path[1:])
+                elif path[0] in _HIDE_WHAT_THEY_USE:
+                    raise InputError(
+                        f"{code.co_filename}:{code.co_firstlineno}: {code.co_name} calls "
+                        f"{path[0]}(), which hides what it uses, so an edit could go unnoticed. "
+                        'Look names up in a dict of your own, such as {"relu": relu}.'
+                    )
             imports = bytecode.imported_names(code, names)
             yield bytecode.import_users_modules(imports)
             yield [self._library(name) for name in sorted(imports) if _is_library(name)]
@@ -171,7 +179,7 @@ class _Walk:
             yield from (value.fget, value.fset)
         elif isinstance(value, cached_property):
             yield value.func
-        elif not is_users and hasattr(value, "__wrapped__"):
+        elif not is_users and hasattr(value, "__wrapped__") and not isinstance(value, partial):
             # A compiled or cached function. Its private attributes are its caches.
             options = _public(getattr(value, "__dict__", {})).items()
             simple = (*_PLAIN, str, tuple, FunctionType)

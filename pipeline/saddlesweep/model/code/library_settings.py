@@ -1,31 +1,75 @@
 """The statements by which a user's file sets up a library, such as `mpmath.mp.dps = 50`.
 
-Workers get the file's functions, and never run the file. So these statements go along as one more
-function, and are part of the key.
+Workers get the file's functions, and never run the file. So these statements go along as further
+functions, one for each file, and are part of the key.
 """
 
 import ast
 import sys
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
+from saddlesweep.errors import InputError
+from saddlesweep.model.code.bytecode import imported_names
 from saddlesweep.model.code.ownership import is_users_module
 
-SETUP = "__saddlesweep_setup__"  # that function's name among its module's globals
+Setup = Callable[[], None]
+NOTE = "__saddlesweep_note__"  # where a module's globals keep what was found in its file
 _SETTERS = ("set", "update", "enable")
 # These change no number, or are for the run to set.
 _IGNORED = {"matplotlib", "seaborn", "os", "sys", "logging", "warnings"}
 
 
-def library_settings(source: bytes, path: str, names: dict[str, Any]) -> Callable[[], None] | None:
+class _Note(NamedTuple):
+    spec: Any  # the module's, which is a new one after a reload
+    imported: list[ModuleType]  # of the user's own
+    setup: Setup | None
+
+
+def setups_of(names: dict[str, Any]) -> list[Setup]:
+    """For a module's globals: those of the user's modules that it imports, and then its own."""
+    return list(_setups(names, set()))
+
+
+def note_setup(source: bytes, path: str, names: dict[str, Any]) -> None:
     """`names` are the globals of the file, which has run."""
-    tree, libraries = ast.parse(source), dict[str, str]()
+    try:
+        tree = ast.parse(source, path)
+        imports = imported_names(compile(tree, path, "exec", dont_inherit=True), names)
+    except SyntaxError as error:
+        raise InputError(f"{path}:{error.lineno}: {error.msg}") from None
+    modules = filter(None, map(sys.modules.get, sorted(imports)))
+    imported = list(filter(is_users_module, modules))
+    names[NOTE] = _Note(names.get("__spec__"), imported, _own_setup(tree, path, names))
+
+
+def _setups(names: dict[str, Any], visited: set[int]) -> Iterator[Setup]:
+    visited.add(id(names))
+    if NOTE not in names or names[NOTE].spec is not names.get("__spec__"):
+        # Python has imported this module, not our loader.
+        file = Path(str(names.get("__file__")))
+        if file.suffix != ".py" or not file.is_file():
+            return
+        note_setup(file.read_bytes(), str(file), names)
+    for module in names[NOTE].imported:
+        if id(vars(module)) not in visited:
+            yield from _setups(vars(module), visited)
+    if names[NOTE].setup:
+        yield names[NOTE].setup
+
+
+def _own_setup(tree: ast.Module, path: str, names: dict[str, Any]) -> Setup | None:
+    libraries: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             libraries |= {a.asname or a.name.partition(".")[0]: a.name for a in node.names}
         elif isinstance(node, ast.ImportFrom) and not node.level:
             libraries |= {a.asname or a.name: node.module or "" for a in node.names}
+
+    # A script may import more after the point at which it starts a run.
+    libraries = {name: module for name, module in libraries.items() if name in names}
 
     def sets_up_a_library(statement: ast.stmt) -> bool:
         module = sys.modules.get(libraries.get(_subject(statement), "").partition(".")[0])

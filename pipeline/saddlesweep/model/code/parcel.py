@@ -5,25 +5,28 @@ import hashlib
 import io
 import marshal
 import pickle
+import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
 from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model.code.bytecode import import_users_modules, imported_names
 from saddlesweep.model.code.files import summary, users_modules
-from saddlesweep.model.code.library_settings import SETUP
+from saddlesweep.model.code.library_settings import NOTE, setups_of
 from saddlesweep.model.code.ownership import is_compiled, is_users_function, is_users_module
 from saddlesweep.model.code.precision import double_precision
 
 _CACHED_FUNCTION: Any = type(functools.cache(print))
-_OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__", "__cached__"}
+_OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__", "__cached__", NOTE}
 _KEPT_OPEN = 16
 _LARGE_BYTES = 2**20
 
@@ -33,6 +36,7 @@ class Surroundings(NamedTuple):
 
     modules: dict[str, ModuleType]  # that they import when they are called
     setups: list[Callable[[], None]]  # of libraries
+    generators: list[Any]  # of random numbers, which they hold and a trial must not draw from
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -58,8 +62,8 @@ class Parcel:
                 packer.dump(value)
                 # The modules that functions import may import further ones in their own functions.
                 count = -1
-                while count < (count := len(packer.found.modules) + len(packer.found.setups)):
-                    packer.dump(Surroundings(dict(packer.found.modules), packer.found.setups[:]))
+                while count < (count := sum(map(len, packer.found))):
+                    packer.dump(Surroundings._make(map(copy, packer.found)))
         except (pickle.PicklingError, TypeError, ValueError, NotImplementedError) as error:
             raise InputError(
                 f"the model uses an object that cannot be sent to workers ({summary(error)}) "
@@ -100,7 +104,7 @@ def _opened(parcel: Parcel) -> tuple[Any, Surroundings]:
 class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.found = Surroundings({}, [])
+        self.found = Surroundings({}, [], [])
         self.libraries: set[str] = set()
         self.folders: set[str] = set()
 
@@ -120,9 +124,10 @@ class _Packer(cloudpickle.Pickler):
             imports = imported_names(value.__code__, value.__globals__)
             self.libraries |= imports
             self.found.modules.update(import_users_modules(imports))
-            setup = value.__globals__.get(SETUP)
-            if setup and setup not in self.found.setups:
-                self.found.setups.append(setup)
+            setups = self.found.setups
+            setups += [each for each in setups_of(value.__globals__) if each not in setups]
+        elif isinstance(value, np.random.Generator | np.random.RandomState | random.Random):
+            self.found.generators.append(value)
         elif type(value) is _CACHED_FUNCTION and _is_users(value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         elif module := sys.modules.get(str(getattr(value, "__module__", ""))):

@@ -42,7 +42,12 @@ def study_of(workflow: Any) -> "Study":
         )
     # Reading a user's loss starts JAX, which would take most of a GPU's memory from the workers.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if CHECKED_STUDY in os.environ:
-        return pickle.loads(Path(os.environ.pop(CHECKED_STUDY)).read_bytes())
     files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
-    return load_study(config_path([*files, *workflow.config_settings.configfiles]), overrides)
+    files += workflow.config_settings.configfiles
+    if CHECKED_STUDY not in os.environ:
+        return load_study(config_path(files), overrides)
+    if overrides or workflow.config_settings.configfiles:
+        raise SaddlesweepError(
+            "--set and --configfile would be ignored: give saddlesweep.run the study as you want it"
+        )
+    return pickle.loads(Path(os.environ.pop(CHECKED_STUDY)).read_bytes())

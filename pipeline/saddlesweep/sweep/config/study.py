@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from saddlesweep.compute.building import Seed
 from saddlesweep.errors import InputError, under
+from saddlesweep.model.code.files import at_users_line
 from saddlesweep.settings import Number, mapping
 from saddlesweep.sweep.cluster.site import Site, parse_site
 from saddlesweep.sweep.config.sweeps import Sweep, parse_sweep
@@ -88,7 +89,7 @@ def _sweeps(sweeps: dict[Any, Any], seed: int, folder: Path, results: Path) -> t
         raise InputError("there is no sweep")
     parsed, taken = [], {REPORT, LOGS, PARTIAL}
     for name, values in sweeps.items():
-        with under(name):
+        with under(name), at_users_line():
             if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+= -]{0,59}", name):
                 raise InputError(
                     "a sweep's name becomes a folder: write it as text, of up to 60 letters, "

@@ -87,9 +87,14 @@ def _also_in_grid(
 
 
 def _refuse_idle_variables(families: list[Family]) -> None:
-    """A declared variable that no method returns is missing, or its name is mistyped."""
-    returned = [name for family in families for name in family.method.variables]
-    for name in families[0].model.variables.keys() - {*returned}:
+    """A variable that the Model names and no method returns is missing, or mistyped."""
+    requests, model = [r for family in families for r in family.members], families[0].model
+    if any(request.measurement and not request.measurement.solved for request in requests):
+        return
+    returned = {name for request in requests for name in request.method.variables}
+    for name in sorted(
+        {*model.variables, *(model.compared or ()), model.headline} - {*returned, ""}
+    ):
         method = families[0].members[0].method
         with under("model"):
             raise fault(method, f"did not return {name!r}, and nor does any other method")

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from saddlesweep.compute.identity import Identity
 from saddlesweep.compute.request import Request
 from saddlesweep.model.code.our_code import digest
@@ -27,15 +29,18 @@ def key_parts(request: Request) -> dict[str, Any]:
 
 def science_key(request: Request) -> str:
     """All that a row's numbers depend on, besides the row."""
-    return digest(key_parts(request), identity_of(request).layout)
+    return digest(key_parts(request), identity_of(request).arguments)
 
 
 def tile_folder(request: Request, sweep: Path) -> Path:
-    """Tiles hold phases as codes. Whether a simulation has any is known only once it is tried."""
-    folder, phase = measurement_folder(request, sweep), request.method.variables.get("phase")
-    if request.method.size and phase:
-        return folder.with_name(f"{folder.name}-{digest(phase.codes)[:8]}")
-    return folder
+    """Tiles hold names as codes. Which variables a method has is known only once it is tried."""
+    folder = measurement_folder(request, sweep)
+    encodings = {
+        name: (np.dtype(variable.dtype).str, variable.codes)
+        for name, variable in request.method.variables.items()
+        if variable.dtype != np.float64
+    }
+    return folder.with_name(f"{folder.name}-{digest(encodings)[:8]}") if encodings else folder
 
 
 def measurement_folder(request: Request, sweep: Path) -> Path:

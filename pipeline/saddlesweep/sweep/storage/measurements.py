@@ -1,7 +1,7 @@
 """A request made ready for the workflow. Its trial calls are made once, and kept by its tiles."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 from saddlesweep import atomic
@@ -37,7 +37,7 @@ class Preparer:
         if not needs_trying(request):
             return request.measured(Measurement({}, []))
         kept = read_json(measurement_folder(request, self._sweep) / _FILE)
-        if kept.keys() == {"shapes", "timings"}:
+        if kept.keys() == {field.name for field in fields(Measurement)}:
             return request.measured(Measurement(**kept))
         with refusing_undeclared_data(request):
             return request.measured(try_out(request, thorough=True))
@@ -45,7 +45,8 @@ class Preparer:
 
 def keep_measurement(request: Request, sweep: Path) -> None:
     """Timings set the size of the tiles, so a later plan needs the same ones to find them."""
-    folder = measurement_folder(request, sweep)
-    if request.measurement and request.measurement.timings and not read_json(folder / _FILE):
-        with atomic.replacing(folder / _FILE) as draft:
-            draft.write_text(json.dumps(asdict(request.measurement)))
+    path, found = measurement_folder(request, sweep) / _FILE, request.measurement
+    # Another grid may have a solved trial, and with it further results.
+    if found and found.timings and found.solved and not read_json(path):
+        with atomic.replacing(path) as draft:
+            draft.write_text(json.dumps(asdict(found)))

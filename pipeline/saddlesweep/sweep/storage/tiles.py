@@ -16,6 +16,7 @@ from numcodecs import Zstd
 
 from saddlesweep import atomic
 from saddlesweep.compute.calling import Failure
+from saddlesweep.compute.data_files import refusing_undeclared_data
 from saddlesweep.compute.failures import describe_failures
 from saddlesweep.compute.family import Family
 from saddlesweep.compute.request import Request
@@ -68,7 +69,7 @@ class Tile:
     @property
     def memory(self) -> float:
         """Rough bytes: a worker at rest, its largest row, and its results twice."""
-        largest = np.max(self.request.method.bytes_needed(self.rows or self.request.corner()))
+        largest = np.max(self.request.bytes_needed(self.rows or self.request.corner()))
         return _RESTING_BYTES + largest + 2 * self.size * row_bytes(self.request)
 
     def all_rows(self) -> Table:
@@ -94,7 +95,9 @@ def compute_tile(tile: Tile) -> float:
     """Returns the seconds taken. Rows that raise are left out of the tile, and recorded."""
     began, identity, failures = time.monotonic(), identity_of(tile.request), list[Failure]()
     identity.check_unchanged()
-    columns = tile.request.run(tile.all_rows(), failures)
+    # Other threads of a worker have work of their own.
+    with refusing_undeclared_data(tile.request, only_in_this_thread=True):
+        columns = tile.request.run(tile.all_rows(), failures)
     identity.check_unchanged()
     if tile.path.parent != tile.scratch:
         keep_measurement(tile.request, sweep=tile.path.parents[2])

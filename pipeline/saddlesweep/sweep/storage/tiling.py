@@ -141,7 +141,7 @@ class RowTiling(Tiling):
         for places in _slabs(request, absent):
             rows = request.with_followers(request.rows_at(places))
             seconds_for = partial(_tile_seconds, self._seconds, share=places.size / count)
-            for members, seconds in split_by_cost(request.method, rows, speed, seconds_for):
+            for members, seconds in split_by_cost(request, rows, speed, seconds_for):
                 name = digest(take(rows, members))
                 tiles.append(self._tile(name, request, places[members], seconds))
         return tiles
@@ -172,7 +172,9 @@ class RowTiling(Tiling):
 def _box_name(box: Request) -> str:
     # Flat, because a number and a list of that one number give the same rows.
     axes = {name: values.ravel() for name, values in box.axes.items()}
-    return digest(axes, {name: formula.text for name, formula in box.followers.items()})
+    # The tile's rows follow the order of the axes, which is that of the model's parameters.
+    order = [name for name, values in axes.items() if values.size > 1]
+    return digest(axes, order, {name: formula.text for name, formula in box.followers.items()})
 
 
 def _tile_seconds(wanted: float, seconds: float, share: float = 1) -> float:
