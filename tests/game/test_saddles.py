@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.optimize import linprog
 
 from saddlesweep import Game, Model, Parameter, Variable
 from saddlesweep.game import second_order, training
@@ -197,6 +198,27 @@ def test_a_penalty_and_a_constraint_give_their_closed_forms(optimizer):
     np.testing.assert_allclose(result.y, 2 * np.eye(D)[0], atol=1e-7)
     assert result.value.item() == pytest.approx(2 * LEVELS[0] - shrunk @ shrunk)
     assert result.curvature.item() == pytest.approx(LEVELS[1] - LEVELS[0], rel=1e-3)
+
+
+@pytest.mark.slow
+def test_mixed_strategies_reach_the_value_of_the_linear_program():
+    def onto_simplex(x, p):
+        return jnp.maximum(x - ((jnp.cumsum(jnp.sort(x)[::-1]) - 1) / np.arange(1, D + 1)).max(), 0)
+
+    game = Game(
+        lambda w, v, data, p: w @ (MIXING + p.shift * np.eye(D)[0]) @ v,
+        start=lambda data, p, d, rng: 1e-6 * rng.random((2, d)),
+        project_w=onto_simplex,
+        project_v=onto_simplex,
+    )
+    for shift in (0, 0.5, 9):
+        result, payoffs = play(model_of(game, shift=shift)), MIXING + shift * np.eye(D)[0]
+        # The least t that no reply to the strategy w exceeds.
+        replies, total = np.c_[payoffs.T, -np.ones(D)], [[*np.ones(D), 0]]
+        bounds = [(0, None)] * D + [(None, None)]
+        exact = linprog(np.eye(D + 1)[D], replies, np.zeros(D), total, [1], bounds).fun
+        assert result.value.item() == pytest.approx(exact, abs=1e-7)
+        assert result.curvature.isnull() == (shift == 9)
 
 
 def test_adam_circles_the_solution_of_the_penalised_game():

@@ -30,9 +30,11 @@ class Board:
     def gradients(self, w: jax.Array, v: jax.Array) -> Pair:
         return jax.grad(self.smooth, (W, V))(w, v)
 
-    def hessian(self, at: Pair) -> tuple[Pair, Callable[[jax.Array, jax.Array], Pair]]:
-        """The gradients, and the product of their derivative with a change of w and v."""
-        return jax.linearize(self.gradients, *at)
+    def hessian(self, at: Pair) -> tuple[Pair, list[Callable[[jax.Array], Pair]]]:
+        """The gradients, and how they respond to a change of w alone and to one of v alone."""
+        gradients, by_w = jax.linearize(lambda w: self.gradients(w, at[V]), at[W])
+        _, by_v = jax.linearize(lambda v: self.gradients(at[W], v), at[V])
+        return gradients, [by_w, by_v]
 
     def penalty(self, side: int, x: jax.Array) -> jax.Array:
         player = self.rules.players[side]

@@ -113,7 +113,8 @@ def _flaws_of_prox(board: Board, side: int) -> tuple[jax.Array, jax.Array]:
         least = jax.vmap(cost)(jnp.stack(others)).min()
         is_not_best = cost(x) - least > _ROUNDING * (abs(cost(x)) + y @ y)
         change = (prox(y + _NUDGE * direction) - prox(y - _NUDGE * direction)) / (2 * _NUDGE)
-        return is_not_best, norm(change - slope) > _SLOPE_ERROR * norm(direction)
+        allowed = _SLOPE_ERROR * norm(direction) + _ROUNDING * norm(x)
+        return is_not_best, norm(change - slope) > allowed
 
     lengths, steps = (each.ravel() for each in np.meshgrid(_SCALES, _SCALES))
     is_not_best, has_wrong_slope = jax.lax.map(lambda x: flaws(*x), (lengths, steps))

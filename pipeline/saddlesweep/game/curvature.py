@@ -32,12 +32,11 @@ class Curvature(NamedTuple):
 
 def measure(board: Board, at: Pair, last: Curvature, rounds: jax.Array) -> tuple[Pair, Curvature]:
     """The gradients, and the curvature."""
-    gradients, product = board.hessian(at)
+    gradients, responses = board.hessian(at)
 
     def iterate(_: jax.Array, state: tuple[jax.Array, Pair]) -> tuple[jax.Array, Pair]:
-        w, v = state[1]
-        in_w, in_v = jax.vmap(product)(jnp.vstack([w, 0 * w]), jnp.vstack([0 * v, v]))
-        images = jnp.stack([in_w[0], in_w[3]]), jnp.stack([in_v[2], in_v[1]])
+        by_w, by_v = (jax.vmap(responses[side])(state[1][side]) for side in (W, V))
+        images = jnp.stack([by_w[W][0], by_v[W][1]]), jnp.stack([by_v[V][0], by_w[V][1]])
         (ww, wv), (vv, vw) = (jnp.linalg.norm(each, axis=1) for each in images)
         return jnp.stack([ww, vv, jnp.maximum(wv, vw)]), (_units(images[W]), _units(images[V]))
 

@@ -17,15 +17,15 @@ from saddlesweep.game.loop import State, safe_steps
 from saddlesweep.numerics.optimisers import Pair
 
 _SHORT = 1e-4  # of a safe step
-_ACROSS = 2.0  # the curvature that stands for the directions across the face
+ACROSS = 2.0  # the curvature that stands for the directions across the face
 _COLUMNS_AT_ONCE = 128
 _SIGNS = (1, -1)  # w descends, and v ascends
 _CG_TOL, _CG_STEPS = 1e-10, 2000
 
 
-def face_hessian(board: Board, state: State) -> Callable[[jax.Array, jax.Array], Pair]:
-    """Its product with a change of w and v, in units in which a safe step of each player is 1."""
-    gradients, product = board.hessian(state.at)
+def face_hessian(board: Board, state: State) -> Callable[[int, jax.Array], Pair]:
+    """Its product with a change of one player, in units in which each player's safe step is 1."""
+    gradients, responses = board.hessian(state.at)
     steps = safe_steps(state)
 
     def derivative(side: int) -> Callable[[jax.Array], jax.Array]:
@@ -35,31 +35,28 @@ def face_hessian(board: Board, state: State) -> Callable[[jax.Array, jax.Array],
 
     maps, scales = [derivative(W), derivative(V)], jnp.sqrt(steps)
 
-    def apply(*changes: jax.Array) -> Pair:
-        along = [maps[side](changes[side]) for side in (W, V)]
-        images = list(product(scales[W] * along[W], scales[V] * along[V]))
-        for side in (W, V):
-            across = changes[side] - along[side]
-            twice = maps[side](across)
-            bending = twice / _SHORT + _ACROSS * (across - twice)
-            images[side] = maps[side](scales[side] * images[side]) + _SIGNS[side] * bending
+    def apply(side: int, change: jax.Array) -> Pair:
+        along = maps[side](change)
+        response = responses[side](scales[side] * along)
+        images = [maps[each](scales[each] * response[each]) for each in (W, V)]
+        across = change - along
+        twice = maps[side](across)
+        images[side] += _SIGNS[side] * (twice / _SHORT + ACROSS * (across - twice))
         return images[W], images[V]
 
     return apply
 
 
-def matrix(board: Board, state: State) -> jax.Array:
-    """The whole of `face_hessian`, with w's rows and columns first."""
+def blocks(board: Board, state: State) -> tuple[jax.Array, ...]:
+    """V_ww, V_vw and V_vv of `face_hessian`, as matrices."""
     apply, (w, v) = face_hessian(board, state), state.at
-    return jax.lax.map(
-        lambda x: jnp.concatenate(apply(x[: w.size], x[w.size :])),
-        jnp.eye(w.size + v.size),
-        batch_size=_COLUMNS_AT_ONCE,
-    )
+    for_each = partial(jax.lax.map, batch_size=_COLUMNS_AT_ONCE)
+    in_w = for_each(lambda x: apply(W, x)[W], jnp.eye(w.size))
+    return in_w, *for_each(partial(apply, V), jnp.eye(v.size))
 
 
 def in_v(board: Board, state: State, x: jax.Array) -> jax.Array:
-    return face_hessian(board, state)(0 * state.at[W], x)[V]
+    return face_hessian(board, state)(V, x)[V]
 
 
 def in_w(board: Board, state: State, x: jax.Array, drag: jax.Array) -> jax.Array:
@@ -67,13 +64,14 @@ def in_w(board: Board, state: State, x: jax.Array, drag: jax.Array) -> jax.Array
 
     It is NaN if v's response was not found.
     """
-    apply, (w, v) = face_hessian(board, state), state.at
+    apply = face_hessian(board, state)
 
     def resistance(y: jax.Array) -> jax.Array:
-        return drag * y - apply(0 * w, y)[V]
+        return drag * y - apply(V, y)[V]
 
-    pull = apply(x, 0 * v)[V]
+    own, pull = apply(W, x)
     response = cg(resistance, pull, tol=_CG_TOL, maxiter=_CG_STEPS)[0]
-    image, left = apply(x, response)
-    is_found = jnp.linalg.norm(left - drag * response) <= 1e3 * _CG_TOL * jnp.linalg.norm(pull)
-    return jnp.where(is_found, image, jnp.nan)
+    through_v, left = apply(V, response)
+    residual = pull + left - drag * response
+    is_found = jnp.linalg.norm(residual) <= 1e3 * _CG_TOL * jnp.linalg.norm(pull)
+    return jnp.where(is_found, own + through_v, jnp.nan)

@@ -46,15 +46,15 @@ def is_beaten(board: Board, count: int, state: State, flat: jax.Array) -> jax.Ar
         doubt += _ROUNDING * (abs(own_value) + abs(own_penalty))
         return jnp.where(jnp.isnan(gain), -jnp.inf, gain - doubt), gradient
 
-    def scanned(direction: jax.Array) -> _Climb:
-        """A start on the outermost hump along a direction."""
+    def scanned(direction: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """A start on the outermost hump along a direction, and its lead."""
         unit = direction / jnp.maximum(norm(direction), TINY)
         points = jax.vmap(lambda length: board.prox(V, length * size * unit, 0.0))(_LENGTHS)
-        leads, gradients = jax.vmap(lead)(points)
+        leads = jax.vmap(lead)(points)[0]
         rises = jnp.append(True, leads[1:] > leads[:-1])
         last = jnp.where(rises, jnp.arange(_LENGTHS.size), 0).max()
-        best = jnp.where(leads.max() > 0, leads.max(), leads[last])
-        return _Climb(points[last], gradients[last], safe_step, best, -best, jnp.array(0))
+        chosen = jnp.where(leads.max() > 0, leads.argmax(), last)
+        return points[chosen], leads[chosen]
 
     def goes_on(climb: _Climb) -> jax.Array:
         has_hope = (climb.best <= 0) & (climb.best + _PATIENCE * climb.pace > 0)
@@ -72,10 +72,12 @@ def is_beaten(board: Board, count: int, state: State, flat: jax.Array) -> jax.Ar
         rate = jnp.where(bend > 0, move @ move / bend, jnp.inf)
         return _Climb(at, gradient, rate, best, pace, climb.steps + 1)
 
-    def best_lead(direction: jax.Array) -> jax.Array:
-        return jax.lax.while_loop(goes_on, ascend, scanned(direction)).best
+    def best_lead(start: tuple[jax.Array, jax.Array]) -> jax.Array:
+        at, best = start
+        first = _Climb(at, lead(at)[1], safe_step, best, -best, jnp.array(0))
+        return jax.lax.while_loop(goes_on, ascend, first).best
 
     # Where v is 0, a random direction stands in for its own.
     along = jnp.where(norm(v) > 0, v, board.trial.probes[V])
     directions = jnp.vstack([-along, along, board.trial.rivals])[:count]
-    return (jax.lax.map(best_lead, directions) > 0).any()
+    return (jax.lax.map(best_lead, jax.vmap(scanned)(directions)) > 0).any()

@@ -39,7 +39,7 @@ def judge(
     """For each trial that is `at_rest`: its status, and the top eigenvalue in v."""
     flat = flatness(tol)
     if sum(probe.shape[1] for probe in probes) <= MOST_FOR_MATRIX:
-        top, lowest = _from_matrices(run(faces.matrix, state), probes[0].shape[1], at_rest, flat)
+        top, lowest = _from_matrices(run(faces.blocks, state), at_rest, flat)
     else:
         top, lowest = _by_lanczos(run, state, probes, at_rest, flat)
     status = np.select(
@@ -47,19 +47,19 @@ def judge(
         [Status.not_a_maximum, Status.not_converged, Status.not_a_minimum],
         Status.solved,
     )
-    return status, top
+    # Where the face is a single point, that is only the stand-in for the directions across it.
+    return status, np.where(top > -0.99 * faces.ACROSS, top, np.nan)
 
 
-def _from_matrices(matrices: Any, size: int, wanted: Array, flat: float) -> tuple[Array, Array]:
-    """The top eigenvalue in v, and the lowest in w. `size` is that of w."""
+def _from_matrices(blocks: Any, wanted: Array, flat: float) -> tuple[Array, Array]:
+    """The top eigenvalue in v, and the lowest in w."""
     top, lowest = np.full((2, wanted.size), np.nan)
-    for index, matrix in enumerate(np.asarray(matrices)):
-        if wanted[index] and np.isfinite(matrix).all():
-            values, vectors = np.linalg.eigh(matrix[size:, size:])
-            top[index], mixed = values[-1], matrix[:size, size:] @ vectors
+    for index, (ww, vw, vv) in enumerate(zip(*map(np.asarray, blocks), strict=True)):
+        if wanted[index] and all(np.isfinite(block).all() for block in (ww, vw, vv)):
+            values, vectors = np.linalg.eigh(vv)
+            top[index], mixed = values[-1], vw.T @ vectors
             resistance = max(top[index], 0) - values + _LAST_DRAG * flat
-            followed = matrix[:size, :size] + (mixed / resistance) @ mixed.T
-            lowest[index] = np.linalg.eigvalsh(followed)[0]
+            lowest[index] = np.linalg.eigvalsh(ww + (mixed / resistance) @ mixed.T)[0]
     return top, lowest
 
 

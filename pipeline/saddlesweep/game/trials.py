@@ -120,7 +120,10 @@ def _as_arrays(function: Function, name: str, tree: Any) -> Any:
         if array.dtype.kind not in "biuf":
             found = "complex numbers" if array.dtype.kind == "c" else f"a {type(leaf).__name__}"
             raise fault(function, name, f"must return arrays of real numbers; found {found}")
-        return array.astype(float, copy=False) if array.dtype.kind == "f" else array
+        array = (array.astype(float, copy=False) if array.dtype.kind == "f" else array).view()
+        # Several points share the data, so `start` must not change them.
+        array.flags.writeable = False
+        return array
 
     return jax.tree.map(as_array, tree)
 

@@ -74,5 +74,5 @@ def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
         legend[r"theory, $d = \infty$"] = Line2D([], [], gid="1", **look)
     # A run that blows up would flatten all the others.
     if np.fmax.reduce(paths, axis=None) > 1e3 * np.fmax.reduce(paths[:, :2], axis=None) > 0:
-        ax.set_yscale("log")
+        ax.set_yscale("symlog" if (paths < 0).any() else "log")
     return legend
