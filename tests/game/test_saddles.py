@@ -210,6 +210,7 @@ def test_mixed_strategies_reach_the_value_of_the_linear_program():
         start=lambda data, p, d, rng: 1e-6 * rng.random((2, d)),
         project_w=onto_simplex,
         project_v=onto_simplex,
+        options={"schedule": "constant"},
     )
     for shift in (0, 0.5, 9):
         result, payoffs = play(model_of(game, shift=shift)), MIXING + shift * np.eye(D)[0]
