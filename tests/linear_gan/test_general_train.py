@@ -11,10 +11,9 @@ from saddlesweep import InputError, linear_gan
 from saddlesweep.models.linear_gan.figures import draw
 from saddlesweep.models.linear_gan.general import stability
 from saddlesweep.models.linear_gan.general.hessian import Bulk, Scores, plane_curvature
-from saddlesweep.models.linear_gan.loss import BUILT_IN
 from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.models.linear_gan.status import Status
-from saddlesweep.models.linear_gan.training import batches, loop, on_data
+from saddlesweep.models.linear_gan.training import batches, bounds, loop, on_data
 from saddlesweep.models.linear_gan.training.game import Layout
 from support import names
 
@@ -67,9 +66,6 @@ def test_a_point_of_rest_that_is_a_maximum_over_w_is_not_solved(monkeypatch):
             coupling = lane.point["lam"]
             return u - 2 * (u @ e) * e + coupling * (p - e), e - p + coupling * u
 
-        def has_one_maximum(self, point, norm2):
-            return np.True_
-
     def at_rest(game, lanes, start, *rest):
         p = np.broadcast_to(lanes.data["teacher"], (1, 4, 40))
         return descend(game, lanes, start, *rest) | {
@@ -80,6 +76,7 @@ def test_a_point_of_rest_that_is_a_maximum_over_w_is_not_solved(monkeypatch):
 
     descend = batches.descend
     monkeypatch.setattr(on_data, "OnData", Toy)
+    monkeypatch.setattr(bounds, "has_one_maximum", lambda *_: np.True_)
     monkeypatch.setattr(batches, "descend", at_rest)
     monkeypatch.setattr(loop, "_jit", loop._jit.__wrapped__)
     # With v following, the curvature along e is −1 + coupling².
@@ -177,20 +174,11 @@ def test_a_run_that_never_rests_keeps_time_averages_and_no_solution(options):
 
 
 def test_the_quadratic_loss_on_its_data_ends_at_the_exact_solution_or_is_caught():
-    rows = {
-        "alpha": 10.0,
-        "r": 0.5,
-        "eta": 0.5,
-        "eta_fake": 0.5,
-        "d": 40,
-        "trial": 0,
-        "lam_gen": 1.0,
-    }
-    rows = {name: np.full(3, value) for name, value in rows.items()}
-    rows |= {"lam": np.array([8, 8, 3.0]), "q_max": np.array([np.inf, 0.05, np.inf])}
-    options = {"optimizer": "extragradient", "inner_steps": 1, "step_scale": 1, "tol": 1e-9}
-    options |= {"max_steps": 5000, "seed": 0, "device": "cpu", "precision": "float64"}
-    end = on_data.solve(rows, BUILT_IN["quadratic"], "full", checkpoints=(), **options)
+    grid = {"alpha": 10, "r": 0.5, "eta": 0.5, "lam": [3, 8], "q_max": [0.05, np.inf]}
+    run = linear_gan.train(**grid, d=40, trials=1, max_steps=5000, sampler="dense").squeeze()
+    points = {"lam": [8, 8, 3], "q_max": [np.inf, 0.05, np.inf]}
+    run = run.sel({name: xr.DataArray(values, dims="row") for name, values in points.items()})
+    end = {name: variable.values for name, variable in run.items()}
     assert [*end["status"]] == [Status.solved, Status.solved, Status.not_a_maximum]
     assert end["q"][1] == pytest.approx(0.05)
     assert end["norm2"][1] == pytest.approx(end["exact_norm2"][1], abs=1e-7)

@@ -123,7 +123,7 @@ def test_the_rival_of_the_theory_is_that_of_finite_data(ends, monkeypatch):
     assert_no_solution(signal)
     margin = gains[-1] + 1.5 * signal.branch_norm2.item() / 2 - signal.branch_value.item()
 
-    run = linear_gan.train(**point, loss=SWISH, d=200, trials=8, tol=1e-4)
+    run = linear_gan.train(**point, loss=SWISH, d=200, trials=8, tol=1e-4, sampler="dense")
     assert {*names(run.status).flat} == {"beaten"}
     margins = [
         np.subtract(*(Game(*data).maximum("swish", point, u, start) for start in (-p, p)))

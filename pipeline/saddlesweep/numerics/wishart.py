@@ -22,6 +22,14 @@ def chi(rng: np.random.Generator, dof: Array | float) -> Array:
     return np.sqrt(2 * rng.standard_gamma(np.maximum(dof, 0) / 2))
 
 
+def isotropic_vectors(rng: np.random.Generator, d: int, count: int) -> Array:
+    """Standard normal vectors in d dimensions, as rows, in the basis that e₀ and they span."""
+    vectors = np.tril(rng.standard_normal((count, count + 1)))
+    opened = np.arange(1, count + 1)
+    vectors[opened - 1, opened] = chi(rng, d - opened)
+    return vectors
+
+
 def dense_sum(rng: np.random.Generator, d: int, terms: Sequence[Wishart]) -> Array:
     """The lower triangle of a d×d sum of independent Wishart matrices, by Bartlett's factors."""
     total = np.zeros((d, d), order="F")
@@ -40,35 +48,38 @@ def dense_sum(rng: np.random.Generator, d: int, terms: Sequence[Wishart]) -> Arr
 
 
 class LazyBand:
-    """A d×d sum of two Wishart matrices in the Lanczos basis of (e₀, e₁), drawn as it is needed.
+    """A d×d sum of two Wishart matrices in the Lanczos basis of the first `width` coordinates.
 
     In any orthonormal basis, even one that is chosen along the way, a Wishart matrix is Σⱼ ρⱼρⱼᵀ
     with ρⱼ zero before coordinate j, χ(dof − j) at j and standard normal after it (Bartlett).
-    Column j of the sum needs only ρ₀…ρⱼ of each term. A reflection of the later coordinates then
-    cuts that column down to a band of width two. The part of each ρ outside the m directions met so
-    far is one new direction, of length χ(d − m), so K columns take 2K + 2 coordinates for any d.
+    The sum is drawn as it is needed, for column j needs only ρ₀…ρⱼ of each term. A reflection of
+    the later coordinates then cuts that column down to the band. The part of each ρ outside the m
+    directions met so far is one new direction, of length χ(d − m), so K columns take 2K + `width`
+    coordinates for any d.
 
     A reflection exists even for a zero column, so Lanczos breakdown needs no care. The law is exact
     for every sequence of depths, but the numbers drawn depend on that sequence.
     """
 
-    def __init__(self, rng: np.random.Generator, d: int, terms: tuple[Wishart, Wishart]) -> None:
-        self._rng, self._d, self._terms = rng, d, terms
+    def __init__(
+        self, rng: np.random.Generator, d: int, terms: tuple[Wishart, Wishart], width: int = 2
+    ) -> None:
+        self._rng, self._d, self._terms, self._width = rng, d, terms, width
         # Rows are the coordinates from `depth` on; columns 2j and 2j + 1 are the two terms' ρⱼ.
         self._factors = np.empty((0, 0))
-        self._band = np.empty((3, 0))
+        self._band = np.empty((width + 1, 0))
 
     def columns(self, depth: int) -> Array:
-        """The first `depth` columns from the diagonal down, in depth + 2 rows; the rest is zero."""
+        """The first `depth` columns from the diagonal down, in depth + `width` rows."""
         if depth > self._band.shape[1]:
             self._deepen(depth)
-        block = np.zeros((depth + 2, depth))
+        block = np.zeros((depth + self._width, depth))
         for offset, diagonal in enumerate(self._band):
             np.fill_diagonal(block[offset:], diagonal[:depth])
         return block
 
     def _deepen(self, depth: int) -> None:
-        done = self._band.shape[1]
+        done, width = self._band.shape[1], self._width
         factors = self._draw_factors(done, depth)
         dof, weight, spike = np.array(self._terms, dtype=float).T
         left = dof - np.arange(depth)[:, None]
@@ -77,32 +88,33 @@ class LazyBand:
         if done == 0:
             diagonals[0] *= np.sqrt(spike)
 
-        band = np.zeros((3, depth - done))
+        band = np.zeros((width + 1, depth - done))
         coefficients, work = np.zeros(2 * depth), np.empty(2 * depth)
         for row, j in enumerate(range(done, depth)):
-            live, used = factors[row : row + j + 4], 2 * j + 2
+            live, used = factors[row : row + j + 2 + width], 2 * j + 2
             live[0, 2 * j : used] = diagonals[row]
             np.multiply(live[0, :used], weights[:used], out=coefficients[:used])
             column = live @ coefficients
-            if column.size > 3:
+            if column.size > width + 1:
                 # It also turns the later ρ, which does no harm: there they are isotropic.
-                band[2, row], column[3:], tau = lapack.dlarfg(
-                    column.size - 2, column[2], column[3:]
+                band[width, row], column[width + 1 :], tau = lapack.dlarfg(
+                    column.size - width, column[width], column[width + 1 :]
                 )
-                band[:2, row], column[2] = column[:2], 1.0
-                lapack.dlarf(column[2:], tau, live[2:].T, work, side="R", overwrite_c=True)
+                band[:width, row], column[width] = column[:width], 1.0
+                lapack.dlarf(column[width:], tau, live[width:].T, work, side="R", overwrite_c=True)
             else:
                 band[: column.size, row] = column
         self._factors = factors[depth - done :]
         self._band = np.hstack([self._band, band])
 
     def _draw_factors(self, done: int, depth: int) -> Array:
-        """The old ρ, and new ones up to `depth`: column i opens coordinate i + 2."""
-        end = min(2 * depth + 2, self._d)
+        """The old ρ, and new ones up to `depth`: column i opens coordinate i + `width`."""
+        width = self._width
+        end = min(2 * depth + width, self._d)
         factors = np.zeros((end - done, 2 * depth))
         factors[: self._factors.shape[0], : 2 * done] = self._factors
         new = factors[:, 2 * done :]
-        new[:] = np.triu(self._rng.standard_normal(new.shape), -(done + 1))
-        opened = np.arange(2 * done + 2, end)
-        factors[opened - done, opened - 2] = chi(self._rng, self._d - opened)
+        new[:] = np.triu(self._rng.standard_normal(new.shape), -(done + width - 1))
+        opened = np.arange(2 * done + width, end)
+        factors[opened - done, opened - width] = chi(self._rng, self._d - opened)
         return factors

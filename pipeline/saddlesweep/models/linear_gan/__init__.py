@@ -90,7 +90,7 @@ def _train(loss: Loss) -> Simulation:
     return Simulation(
         summary="Training on finite games drawn at random. `solved` means a local min-max.",
         vectorised=True,
-        size=Parameter(2, 10_000, meaning="dimension"),
+        size=Parameter(2, 1e12, meaning="dimension"),
         draw=_DRAW,
         options=options,
         adapt=partial(_training, loss),
@@ -104,17 +104,23 @@ def _training(loss: Loss, options: TrainOptions) -> dict[str, Any]:
     dimensions = {}
     if options.trajectories:
         kept, dimensions = kept | variables.TRAJECTORIES, {"step": options.checkpoints}
-    on_spectrum = loss.is_quadratic and not options.needs_data
-    kernel = _own("quadratic.train" if on_spectrum else "training.on_data")
+    if options.weights:
+        kept, dimensions = kept | variables.WEIGHTS, dimensions | {"component": options.weights}
+    if options.is_dense:
+        kernel, cost, memory = "training.on_data", costs.train_on_data, costs.data_bytes
+    elif loss.is_quadratic:
+        kernel, cost, memory = "quadratic.krylov_train", costs.train, costs.train_bytes
+    else:
+        kernel, cost, memory = "training.lazy", costs.train_lazily, costs.bytes_of_lazy
     return {
-        "function": partial(kernel, checkpoints=options.checkpoints),
+        "function": partial(_own(kernel), checkpoints=options.checkpoints),
         "variables": kept,
         "dimensions": dimensions,
-        "cost": costs.train if on_spectrum else partial(costs.train_on_data, options),
-        "memory": costs.train_bytes if on_spectrum else costs.data_bytes,
-        # Drawing the spectrum, on the CPU, is most of the work.
-        "gpu_gain": 1.5 if on_spectrum else 50,
-        "check": limits.check_samples if on_spectrum else partial(limits.check_data, loss),
+        "cost": partial(cost, options),
+        "memory": partial(memory, options),
+        # A spectrum, and the random numbers of a lazy draw, are drawn on the CPU.
+        "gpu_gain": 50 if options.is_dense else 1.5,
+        "check": partial(limits.check_training, loss, options),
     }
 
 

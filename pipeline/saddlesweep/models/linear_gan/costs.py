@@ -4,6 +4,7 @@ import numpy as np
 
 from saddlesweep.models.linear_gan.options import TrainOptions
 from saddlesweep.models.linear_gan.quadratic import spectrum
+from saddlesweep.models.linear_gan.training.sampling import is_lazy, lazy_bytes, room_for
 from saddlesweep.numerics.arrays import Array, Table
 
 THEORY = 4e-6  # mostly writing the tile
@@ -12,7 +13,7 @@ GENERAL_THEORY = 1.5e-3
 
 def exact(rows: Table) -> tuple[Array, Array]:
     # A solution that sits on the edge of the bulk needs a deep Krylov space.
-    on_edge = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])
+    on_edge = _on_edge(rows)
     return np.where(on_edge, 0.04, 1e-3), np.where(on_edge, 3e-4, 2e-5)
 
 
@@ -21,10 +22,20 @@ def stationary(rows: Table) -> tuple[Array, Array]:
     return once + 0.02, each + 3e-4
 
 
-def train(rows: Table) -> tuple[Array, Array]:
-    d = rows["d"].astype(float)
-    cycles = _bulk_passes_ridge(rows) & np.isfinite(rows["q_max"])
-    return 1e-10 * d**3 + 5e-8 * d**2, 1e-3 + np.where(cycles, 1e5, 2e3) * (1e-6 + 6e-9 * d)
+def train(options: TrainOptions, rows: Table) -> tuple[Array, Array]:
+    """The quadratic loss: in a Krylov space, which is deep if the run cycles, or on d values."""
+    d, lazy, cycles = rows["d"].astype(float), is_lazy(options.sampler, rows["d"]), _on_edge(rows)
+    depth = np.minimum(d, np.where(cycles, 2048, 128))
+    once = np.where(lazy, 2e-9 * depth**3 + 5e-3, 1e-10 * d**3 + 5e-8 * d**2)
+    steps = np.minimum(options.max_steps, np.where(cycles, 1e5, 2e3))
+    return once, 3e-3 + steps * (1e-6 + 6e-9 * np.where(lazy, depth, d))
+
+
+def train_lazily(options: TrainOptions, rows: Table) -> tuple[Array, Array]:
+    """Each point has its own basis, of about 50 directions, and as many again for its tests."""
+    lazy, (once, each) = is_lazy(options.sampler, rows["d"]), train_on_data(options, rows)
+    passes = _passes(options, min(options.max_steps, 300)) + 400
+    return np.where(lazy, 0, once), np.where(lazy, passes * (2e-4 + 3e-8 * _samples(rows)), each)
 
 
 def train_on_data(options: TrainOptions, rows: Table) -> tuple[Array, Array]:
@@ -33,24 +44,42 @@ def train_on_data(options: TrainOptions, rows: Table) -> tuple[Array, Array]:
     numbers = read = rows["alpha"] * (1 + rows["r"]) * d**2
     if not isinstance(options.batch_size, str):
         read = 6 * options.batch_size * d + numbers / 100
-    steps = options.max_steps if options.needs_data else min(options.max_steps, 500)
-    passes = steps * (options.inner_steps + 1 if options.optimizer == "nested" else 2)
+    jitters = options.optimizer == "adam" or options.batch_size != "full"
+    passes = _passes(options, options.max_steps if jitters else min(options.max_steps, 500))
     return 0.01 + 1e-8 * numbers + 3e-10 * passes * read, passes * (1e-5 + 1e-10 * read)
 
 
 def exact_bytes(rows: Table) -> Array:
-    return np.where(_bulk_passes_ridge(rows) & np.isfinite(rows["q_max"]), 3e8, 0)
+    return np.where(_on_edge(rows), 3e8, 0)
 
 
-def train_bytes(rows: Table) -> Array:
-    return 3 * 8 * rows["d"].astype(float) ** 2
+def train_bytes(options: TrainOptions, rows: Table) -> Array:
+    d = rows["d"].astype(float)
+    return np.where(is_lazy(options.sampler, d), 100 * np.minimum(d, 2048) ** 2, 3 * 8 * d**2)
 
 
-def data_bytes(rows: Table) -> Array:
+def data_bytes(options: TrainOptions, rows: Table) -> Array:
     """The data as NumPy draws them, and JAX's padded copy."""
-    return 2.5 * 8 * rows["alpha"] * (1 + rows["r"]) * rows["d"].astype(float) ** 2
+    return 2.5 * 8 * _samples(rows) * rows["d"]
 
 
-def _bulk_passes_ridge(rows: Table) -> Array:
+def bytes_of_lazy(options: TrainOptions, rows: Table) -> Array:
+    """The most that a draw may grow to. One that comes to rest takes some 150 directions."""
+    size = rows["d"].astype(float), _samples(rows), options.precision
+    most = lazy_bytes(*size, room_for(*size, options.max_memory))
+    return np.where(is_lazy(options.sampler, rows["d"]), most, data_bytes(options, rows))
+
+
+def _passes(options: TrainOptions, steps: int) -> int:
+    return steps * (options.inner_steps + 1 if options.optimizer == "nested" else 2)
+
+
+def _samples(rows: Table) -> Array:
+    return rows["alpha"] * (1 + rows["r"]) * rows["d"].astype(float)
+
+
+def _on_edge(rows: Table) -> Array:
+    """Whether the bulk passes the ridge, with only `q_max` to hold it."""
     constants = spectrum.coefficients(rows)
-    return spectrum.z(constants, spectrum.t_edge(constants)) > rows["lam"]
+    passes = spectrum.z(constants, spectrum.t_edge(constants)) > rows["lam"]
+    return passes & np.isfinite(rows["q_max"])

@@ -8,10 +8,15 @@ import numpy as np
 from saddlesweep import InputError
 from saddlesweep.models.linear_gan.draws import sample_counts
 from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
+from saddlesweep.models.linear_gan.options import MAX_WHOLE, TrainOptions
+from saddlesweep.models.linear_gan.training.sampling import is_lazy, lazy_bytes, room_for
 from saddlesweep.numerics.arrays import Array
 
 _MAX_SAMPLES = 1e20
 _MAX_DATA = 2e9  # 16 GB in float64
+_LEAST_DIRECTIONS = 100  # what a lazy run and its tests usually take
+_LEAST_LAZY_D = 4
+_START_OVERLAP = 0.1  # times d^−½, in the units of `tol`
 _EARLY_CHECKS = 27
 
 
@@ -36,9 +41,51 @@ def check_exact(loss: Loss, axes: Mapping[str, Array]) -> None:
     check_samples(axes)
 
 
-def check_data(loss: Loss, axes: Mapping[str, Array]) -> None:
+def check_training(loss: Loss, options: TrainOptions, axes: Mapping[str, Array]) -> None:
     check_samples(axes)
-    alpha, r, d = (np.max(axes[name]) for name in ("alpha", "r", "d"))
+    if options.sampler == "spectrum" and not loss.is_quadratic:
+        raise InputError(f"only `loss: quadratic` has a spectrum, not {loss.name}", "sampler")
+    alpha, r, sizes = np.max(axes["alpha"]), np.max(axes["r"]), np.ravel(axes["d"])
+    if 0 < options.weights < sizes.max():
+        raise InputError(
+            f"{options.weights} components cannot hold the weights at d = {sizes.max()}", "weights"
+        )
+    lazy = is_lazy("dense" if options.is_dense else options.sampler, sizes)
+    whole = sizes[~lazy].max(initial=0)
+    if whole > MAX_WHOLE:
+        raise InputError(
+            f"d = {whole} needs a lazy draw: a whole one ends at d = {MAX_WHOLE:,}. Adam, "
+            "mini-batches, `weights` and the samplers `dense` and `spectrum` draw whole games.",
+            "d",
+        )
+    if (sizes[lazy] < _LEAST_LAZY_D).any():
+        raise InputError(f"a lazy draw needs d ≥ {_LEAST_LAZY_D}", "d")
+    if sizes.max() > MAX_WHOLE and options.tol > (loosest := _START_OVERLAP / sizes.max() ** 0.5):
+        raise InputError(
+            f"at d = {sizes.max()}, tol must be under {loosest:.2g}: the start has so little of "
+            "the teacher that a run would seem at rest at the origin",
+            "tol",
+        )
+    if options.is_dense or not loss.is_quadratic:
+        _check_data(alpha, r, whole)
+        if lazy.any():
+            _check_room(options, alpha, r, sizes.max())
+    check_loss(loss, axes)
+
+
+def _check_room(options: TrainOptions, alpha: Array, r: Array, d: Array) -> None:
+    samples = sum(sample_counts(alpha, r, d))
+    size, wanted = (d, samples, options.precision), min(_LEAST_DIRECTIONS, d // 2, samples)
+    if room_for(*size, options.max_memory) < wanted:
+        raise InputError(
+            f"alpha = {alpha:g}, r = {r:g} and d = {d} need about "
+            f"{lazy_bytes(*size, wanted) / 1e9:.3g} GB for one draw, and `max_memory` is "
+            f"{options.max_memory:g}. Raise it, or use `precision: float32`.",
+            "d",
+        )
+
+
+def _check_data(alpha: Array, r: Array, d: Array) -> None:
     numbers = sum(sample_counts(alpha, r, d)) * d
     if numbers > _MAX_DATA:
         raise InputError(
@@ -46,7 +93,6 @@ def check_data(loss: Loss, axes: Mapping[str, Array]) -> None:
             f"numbers; the limit is {_MAX_DATA:g}",
             "d",
         )
-    check_loss(loss, axes)
 
 
 def check_loss(loss: Loss, axes: Mapping[str, Array]) -> None:

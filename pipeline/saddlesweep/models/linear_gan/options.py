@@ -12,12 +12,16 @@ from pydantic import (
 )
 
 from saddlesweep.errors import InputError
+from saddlesweep.model.steps import StepOptions
 from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.models.linear_gan.training.sampling import LEAST_LAZY
 from saddlesweep.models.linear_gan.user_loss import find_loss
 from saddlesweep.settings import Count, Number, Settings, Switch, describe, number
 
 _TOL = {"float64": 1e-9, "float32": 1e-5}
 _LEAST_TOL_IN_FLOAT32 = 1e-6
+_PATH_TOL, _PATH_TOL_FOR_TRAJECTORIES = 1e-2, 1e-4
+MAX_WHOLE = 10_000  # the largest d of a draw that is not lazy
 _MAX_BATCH = 10**6
 _CHECKPOINTS_A_DECADE = 24
 
@@ -55,7 +59,7 @@ class ExactOptions(Settings):
     )
 
 
-class TrainOptions(Settings):
+class TrainOptions(StepOptions):
     optimizer: Literal[
         "extragradient", "optimistic", "alternating", "simultaneous", "nested", "adam"
     ] = Field(
@@ -68,7 +72,6 @@ class TrainOptions(Settings):
     batch_size: Annotated[int | str, PlainValidator(_batch_size), PlainSerializer(lambda x: x)] = (
         Field("full", description="real samples, and as many fakes, drawn for each gradient")
     )
-    step_scale: Number = Field(1.0, gt=0, le=1e3, description="multiplies both players' steps")
     tol: Number = Field(
         _TOL["float64"],
         ge=1e-14,
@@ -85,14 +88,36 @@ class TrainOptions(Settings):
     trajectories: Switch = Field(
         False, description="keep `trajectory_eps`, `trajectory_overlap` and `trajectory_q`"
     )
+    weights: Count = Field(
+        0, ge=0, le=MAX_WHOLE, description="set to the largest d, to keep `w`, `v` and `w_star`"
+    )
+    sampler: Literal["auto", "lazy", "dense", "spectrum"] = Field(
+        "auto",
+        description=f"`auto` is `lazy` from d = {LEAST_LAZY} on, where that applies; "
+        "or `dense`, or for `quadratic` `spectrum`",
+    )
+    path_tol: Number = Field(
+        _PATH_TOL,
+        ge=0,
+        le=1,
+        description="share of a gradient that a lazy draw may leave out; "
+        f"{_PATH_TOL_FOR_TRAJECTORIES:g} with `trajectories`",
+    )
+    max_memory: Number = Field(
+        8.0, gt=0, le=1e6, description="GB for one lazy draw, with other losses than `quadratic`"
+    )
     device: Literal["auto", "cpu", "gpu"] = Field(
-        "auto", exclude=True, description="`auto` is a GPU if JAX finds one"
+        "auto", exclude=True, description="`auto` is a GPU for whole draws, if JAX finds one"
     )
 
     @model_validator(mode="before")
     @classmethod
-    def _tol_follows_precision(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {"tol": _TOL["float32"]} | values if values.get("precision") == "float32" else values
+    def _tolerances_follow(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("precision") == "float32":
+            values = {"tol": _TOL["float32"]} | values
+        if values.get("trajectories") is True:
+            values = {"path_tol": _PATH_TOL_FOR_TRAJECTORIES} | values
+        return values
 
     @model_validator(mode="after")
     def _agree(self, info: ValidationInfo) -> Self:
@@ -103,12 +128,19 @@ class TrainOptions(Settings):
         )
         if "inner_steps" in self.model_fields_set and not may_nest:
             raise InputError("only `optimizer: nested` has inner steps", "inner_steps")
+        if self.needs_data and self.sampler in ("lazy", "spectrum"):
+            raise InputError("Adam, mini-batches and `weights` need `sampler: dense`", "sampler")
         return self
 
     @property
     def needs_data(self) -> bool:
-        """Adam and mini-batches do not commute with rotations."""
-        return self.optimizer == "adam" or self.batch_size != "full"
+        """Adam, mini-batches and the weights' components do not commute with rotations."""
+        return self.optimizer == "adam" or self.batch_size != "full" or self.weights > 0
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether every d is trained on the data matrices."""
+        return self.needs_data or self.sampler == "dense"
 
     @property
     def checkpoints(self) -> tuple[int, ...]:

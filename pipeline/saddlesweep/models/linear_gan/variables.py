@@ -103,6 +103,14 @@ TRAJECTORIES = {
     f"trajectory_{name}": _record(f"during training: {_MEANINGS[name]}", dims=("step", ...))
     for name in ("eps", "overlap", "q")
 }
+WEIGHTS = {
+    name: _record(text, dims=("component", ...))
+    for name, text in [
+        ("w", "the generator's weights at the last step"),
+        ("v", "the discriminator's weights at the last step"),
+        ("w_star", "the teacher's weights"),
+    ]
+}
 BESIDE_EXACT = {
     "exact_eps": _record("eps of the global solution of the same draw"),
     "exact_norm2": _record("norm2 of the global solution of the same draw"),

@@ -91,7 +91,7 @@ class _Ladder:
             errors = {name: np.zeros(rows.size) for name in ("truncation_error", *self._own_errors)}
             if not whole:
                 half, own_residuals = take(earlier, rows), np.array(residuals)[owners[block]]
-                errors = _errors(
+                errors = truncation_errors(
                     self._names,
                     now | {"beta_1": games.beta[:, 0]},
                     half,
@@ -115,7 +115,7 @@ class _Ladder:
             self.result["status"][rows[settled & none]] = lacking
 
 
-def _errors(
+def truncation_errors(
     names: tuple[str, ...], now: Table, half: Table, residuals: Array, lam: Array, tol: float
 ) -> Table:
     """The largest relative change of an observable, infinite if the phase may still change.
@@ -138,10 +138,17 @@ def _errors(
     with np.errstate(divide="ignore", invalid="ignore"):
         error = np.max([np.where(changes[x] == 0, 0, changes[x] / sizes[x]) for x in sizes], axis=0)
     error[np.isnan(now["eps"]) & np.isnan(half["eps"]) & ~np.isnan(half["top"])] = 0
-    for name, residual in zip(_THRESHOLDS, residuals.T, strict=True):
-        # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
-        may_rise_by = np.maximum(now[name] - half[name], _RESIDUAL_MARGIN * residual)
-        error[(now[name] <= lam) & (lam < now[name] + may_rise_by)] = np.inf
+    for name, rise in may_rise_by(now, half, residuals).items():
+        error[(now[name] <= lam) & (lam < now[name] + rise)] = np.inf
     return {"truncation_error": np.where(np.isnan(error), np.inf, error)} | {
         f"{name}_truncation_error": changes[name] for name in _MAY_VANISH
+    }
+
+
+def may_rise_by(now: Table, half: Table, residuals: Array) -> Table:
+    """For the two eigenvalues that set the phase."""
+    # An eigenvalue can rest for a while before it finds a higher one; its residual stays large.
+    return {
+        name: np.maximum(now[name] - half[name], _RESIDUAL_MARGIN * residual)
+        for name, residual in zip(_THRESHOLDS, residuals.T, strict=True)
     }

@@ -5,13 +5,15 @@ spiked Wishart matrix with n degrees of freedom less one with ñ − 1, y is √
 normal vector, and a is χ²(ñ)/d. The teacher is the first coordinate.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.numerics.spectral import spectral_measure
-from saddlesweep.numerics.wishart import LazyBand, Wishart, chi, dense_sum
+from saddlesweep.numerics.wishart import LazyBand, Wishart, chi, dense_sum, isotropic_vectors
 
 
 class KrylovGame:
@@ -32,6 +34,32 @@ class KrylovGame:
         beta, vectors = np.linalg.eigh(columns[:depth])
         residuals = np.linalg.norm(columns[depth:] @ vectors[:, :-3:-1], axis=0)
         return Spectra.of_one(beta, self._y @ vectors[:2], vectors[0], self._a), residuals
+
+
+class Projection(NamedTuple):
+    """A game on part of the space, with its start. All is in the eigenbasis of `spectra`."""
+
+    spectra: Spectra
+    start: Array  # u and p, of about unit length
+    outside: Array  # the rows of the game's matrix that lead from this part to the rest
+
+
+class KrylovStart:
+    """As `KrylovGame`, with the two starting vectors of training among the first directions."""
+
+    def __init__(self, draw: Draw) -> None:
+        d, rng = draw.d, draw.rng
+        self._a = rng.chisquare(draw.n_fake) / d
+        y, *start = isotropic_vectors(rng, d, 3)
+        self._y, self._start = _y_scale(draw) * y, np.array(start) / np.sqrt(d)
+        self._matrix = LazyBand(rng, d, _terms(draw), width=y.size)
+
+    def project(self, depth: int) -> Projection:
+        columns = self._matrix.columns(depth)
+        beta, vectors = np.linalg.eigh(columns[:depth])
+        first, falling = vectors[: self._y.size], vectors[:, ::-1]
+        spectra = Spectra.of_one(beta, self._y @ first, first[0], self._a)
+        return Projection(spectra, self._start @ first[:, ::-1], columns[depth:] @ falling)
 
 
 def whole_game(draw: Draw) -> Spectra:

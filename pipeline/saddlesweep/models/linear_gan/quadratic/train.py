@@ -44,17 +44,7 @@ class InEigenbasis:
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
         spectra = Spectra(*(np.asarray(data[name], float)[None] for name in Spectra._fields))
-        beta, y, _, a = (field[0] for field in spectra)
-        lam = rows["lam"]
-        return exact_columns(spectra, rows) | {
-            **{name: rows[name] for name in ("lam", "lam_gen", "q_max")},
-            "a": np.full(lam.size, a),
-            "scale": np.maximum(beta[0] - lam, lam - beta[-1]) + y @ y,
-            "small_q": rows["lam_gen"] / a,
-            "large_q": rows["lam_gen"] / a,
-            "at_zero": np.zeros(lam.size),
-            "tilted": np.zeros(lam.size, dtype=bool),
-        }
+        return exact_columns(spectra, rows) | bounds(spectra, rows)
 
     def gradients(self, lane: Lane, u: jax.Array, p: jax.Array, key: jax.Array | None) -> Pair:
         data, point = lane.data, lane.point
@@ -65,6 +55,9 @@ class InEigenbasis:
 
     def curvature(self, lane: Lane, u: jax.Array) -> jax.Array:
         return lane.point["scale"] + _spike(lane, u) @ _spike(lane, u)
+
+    def unseen(self, lane: Lane, p: jax.Array) -> jax.Array | float:
+        return 0.0
 
     def judge(self, lanes: Lane, end: Table, tol: float) -> Table:
         point, u, p = lanes.point, end["u"].astype(float), end["p"].astype(float)
@@ -89,8 +82,24 @@ class InEigenbasis:
         return {
             "status": np.select([rises, on_pass], failures, Status.solved),
             "curvature": curvature,
+            "multiplier": multiplier,
             "value": (form + ridge) / 2,
         }
+
+
+def bounds(spectra: Spectra, rows: Table) -> Table:
+    """Columns for `Lane.point`."""
+    beta, y, _, a = (field[0] for field in spectra)
+    lam = rows["lam"]
+    return {
+        **{name: rows[name] for name in ("lam", "lam_gen", "q_max")},
+        "a": np.full(lam.size, a),
+        "scale": np.maximum(beta[0] - lam, lam - beta[-1]) + y @ y,
+        "small_q": rows["lam_gen"] / a,
+        "large_q": rows["lam_gen"] / a,
+        "at_zero": np.zeros(lam.size),
+        "tilted": np.zeros(lam.size, dtype=bool),
+    }
 
 
 def _spike(lane: Lane, u: jax.Array) -> jax.Array:

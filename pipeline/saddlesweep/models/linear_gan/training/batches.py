@@ -1,20 +1,22 @@
-"""From rows to batches of draws and points, and from where training stops to a row's results."""
+"""From rows to batches of draws and points that train together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.draws import Draw, draws
-from saddlesweep.models.linear_gan.error import eps
-from saddlesweep.models.linear_gan.status import Status
+from saddlesweep.models.linear_gan.training import ending
 from saddlesweep.models.linear_gan.training.game import Arrays, Game, Lane, Layout
-from saddlesweep.models.linear_gan.training.loop import Schedule, descend, from_origin
+from saddlesweep.models.linear_gan.training.loop import descend
+from saddlesweep.models.linear_gan.training.rules import Schedule
 from saddlesweep.numerics.arrays import Array, Table, powers_of_two, slices, take
 from saddlesweep.numerics.devices import computing_on, find_device
 from saddlesweep.numerics.threads import one_blas_thread
@@ -47,20 +49,18 @@ def train(
     device: str,
     precision: str,
     checkpoints: tuple[int, ...],
+    weights: int,
     **options: Any,
 ) -> Table:
-    schedule = Schedule(*(options[name] for name in Schedule._fields))
+    schedule = Schedule.of(options)
     place, dtype = find_device(device), np.dtype(precision).type
     layout = layout_for(place, cpu_lanes)
     result: Table = {}
     with one_blas_thread(), computing_on(place):
         for batch in _batches(game, draws(rows, seed, "train"), layout, dtype):
-            for where, columns in _train(
-                game, batch, rows, schedule, layout, dtype, checkpoints, place
-            ):
-                for name, values in columns.items():
-                    shape = (*values.shape[:-1], rows["d"].size)
-                    result.setdefault(name, np.empty(shape, values.dtype))[..., where] = values
+            run = partial(play, game, schedule, checkpoints, weights)
+            for where, columns in _train(game, batch, rows, run, layout, dtype, place):
+                ending.store(result, rows["d"].size, where, columns)
     return result
 
 
@@ -70,9 +70,14 @@ def _batches(
     """Draws of one size, as many as fit."""
     for _, same_size in groupby(members, key=lambda member: member[0][:3]):
         waiting, room = list(same_size), 1
+        draw, lanes = waiting[0][0], _width(layout, max(rows.size for _, rows in waiting))
+        needed = game.bytes_of(draw, lanes) * np.dtype(dtype).itemsize / 8
+        if layout.memory is None and needed > psutil.virtual_memory().available:
+            raise InputError(
+                f"one whole draw at d = {draw.d} needs {needed / 1e9:.3g} GB, more than is free. "
+                "Use `precision: float32`, or fewer workers."
+            )
         if layout.memory is not None:
-            draw, lanes = waiting[0][0], _width(layout, max(rows.size for _, rows in waiting))
-            needed = game.bytes_of(draw, lanes) * np.dtype(dtype).itemsize / 8
             if needed > 2 * layout.memory:
                 raise InputError(
                     f"one draw at d = {draw.d} needs {needed / 1e9:.3g} GB, more than the GPU has "
@@ -90,10 +95,9 @@ def _train(
     game: Game,
     batch: list[Member],
     rows: Table,
-    schedule: Schedule,
+    run: Callable[[Lane, Array, Layout], Table],
     layout: Layout,
     dtype: type,
-    checkpoints: tuple[int, ...],
     place: jax.Device,
 ) -> Iterator[tuple[Array, Table]]:
     sizes = np.array([members.size for _, members in batch])
@@ -131,56 +135,26 @@ def _train(
         results = {name: point.pop(name) for name in list(point) if name.startswith("exact_")}
         point = {name: x if x.dtype == bool else x.astype(dtype) for name, x in point.items()}
         lanes = Lane(stacked, counts, point | {"used": used})
-        results |= play(game, lanes, np.array(starts), schedule, layout, checkpoints)
-        results["n_over_d"] = np.full(used.shape, draw.n / draw.d)
-        results["n_fake_over_d"] = np.full(used.shape, draw.n_fake / draw.d)
+        results |= run(lanes, np.array(starts), layout) | ending.sample_ratios(draw, used.shape)
         where = np.stack([members[i] for (_, members), i in zip(batch, index, strict=True)])
         yield where[used], {name: values[..., used] for name, values in results.items()}
 
 
 def play(
     game: Game,
+    schedule: Schedule,
+    checkpoints: tuple[int, ...],
+    weights: int,
     lanes: Lane,
     start: Array,
-    schedule: Schedule,
     layout: Layout,
-    checkpoints: tuple[int, ...],
 ) -> Table:
     """Train a batch and judge where it ends. Columns end in the axes (draws, points)."""
     end = descend(game, lanes, start, schedule, layout.lanes, checkpoints)
-    end["finite"] = lanes.point["used"] & np.isfinite(end["gradient_norm"])
-    end["at_rest"] = end["finite"] & (end["gradient_norm"] <= schedule.tol)
-    # What is left of a run that has fallen to the origin measures only `tol`.
-    with np.errstate(over="ignore"):
-        distance = from_origin(np, lanes.point, end["order"][0], end["order"][2])
-    end["at_origin"] = end["at_rest"] & ~lanes.point["tilted"] & (distance <= schedule.tol)
-    for name in ("u", "p"):
-        end[name] = np.where(end["finite"][..., None], end[name], 1)
     end["start"] = np.broadcast_to(start[:, :1], end["u"].shape)
-    verdict = game.judge(lanes, end, schedule.tol)
-
-    status = np.where(end["at_rest"], verdict["status"], Status.not_converged)
-    status = np.where(end["finite"], status, Status.diverged).astype(np.int8)
-    value = np.where(end["at_origin"], lanes.point["at_zero"], verdict["value"])
-    order = np.where(end["at_origin"], 0, end["order"])
-    results = {
-        "status": status,
-        "steps": end["steps"].astype(np.int32),
-        "gradient_norm": np.where(end["finite"], end["gradient_norm"], np.inf),
-        "curvature": np.where(end["finite"], verdict["curvature"], np.nan),
-        "value": np.where(status == Status.solved, value, np.nan),
-    }
-    results |= _named("{}", order, status == Status.solved)
-    results |= _named("{}_time_average", end["averages"], end["finite"] & ~end["at_rest"])
-    if checkpoints:
-        # A run that came to rest stays there.
-        alive = end["finite"] | (np.reshape(checkpoints, (-1, 1, 1)) < end["steps"])
-        results |= _named("trajectory_{}", np.moveaxis(end["path"], 1, 0), alive)
-        del results["trajectory_norm2"]
+    judge = partial(game.judge, lanes, tol=schedule.tol)
+    results = ending.conclude(lanes.point, end, judge, schedule, checkpoints)
+    if weights:
+        teacher = np.asarray(lanes.data["teacher"], float).reshape(len(start), 1, -1)
+        results |= ending.weights(end, teacher, weights)
     return results
-
-
-def _named(pattern: str, order: Array, where: Array) -> Table:
-    norm2, overlap, q = np.where(where, order, np.nan)
-    values = {"eps": eps(norm2, overlap), "norm2": norm2, "overlap": overlap, "q": q}
-    return {pattern.format(name): value for name, value in values.items()}

@@ -53,6 +53,9 @@ class Game(Protocol):
     def curvature(self, lane: Lane, u: jax.Array) -> jax.Array:
         """A bound on the size of the Hessian in p."""
 
+    def unseen(self, lane: Lane, p: jax.Array) -> jax.Array | float:
+        """The size of what `gradients` lacks in p, where only part of the game is drawn."""
+
     def judge(self, lanes: Lane, end: Table, tol: float) -> Table:
         """For a batch that has stopped at `end`: `value`, `curvature` and `status` if at rest."""
 

@@ -7,28 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from saddlesweep.models.linear_gan.training import rules
 from saddlesweep.models.linear_gan.training.game import Game, Lane, over_lanes
+from saddlesweep.models.linear_gan.training.rules import Schedule
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.optimisers import OPTIMISERS, Memory, Pair, Problem
 
-# Each step is this share of the inverse of a bound on its player's curvature at the current
-# iterate. Fixed steps blow up when the discriminator overshoots early on.
-GENERATOR_STEP, DISCRIMINATOR_STEP = 0.8, 0.9
-# The generator's step has halved after this many steps, which damps the cycles seen at small α.
-SLOWING_STEPS = 3000
-START = 0.1
-_BLOW_UP = 1e12
 # Steps between two looks at the full gradient, when training on mini-batches.
 _MEASURE_EVERY = 100
 _COMPILED_SHAPES = 24
-
-
-class Schedule(NamedTuple):
-    optimizer: str
-    inner_steps: int
-    step_scale: float
-    tol: float
-    max_steps: int
+_ROUNDING = 4  # in units of the precision's ε
 
 
 class _State(NamedTuple):
@@ -39,6 +27,7 @@ class _State(NamedTuple):
     steps: Any
     gradient_norm: Any
     sums: Any  # of norm2, overlap and q, over the second half of `max_steps`
+    too_shallow: Any  # it stopped as its gradient reached too far outside what has been drawn
 
 
 def descend(
@@ -55,11 +44,7 @@ def descend(
     points), and `path` has (norm2, overlap, q) at each of the `checkpoints` before those.
     """
     point = lanes.point
-    size_u, size_p = (START * size[..., None] for size in _natural_sizes(np, point))
-    u, p = (
-        (size_u * start[:, :1]).astype(size_u.dtype),
-        (size_p * start[:, 1:]).astype(size_p.dtype),
-    )
+    u, p = rules.starting_point(point, start[:, :1], start[:, 1:])
     memory = tuple(np.zeros_like(u) for _ in range(OPTIMISERS[schedule.optimizer].memories))
     shape = u.shape[:2]
     state = _State(
@@ -70,6 +55,7 @@ def descend(
         np.zeros(shape, int),
         np.ones(shape),
         np.zeros((*shape, 3)),
+        np.zeros(shape, bool),
     )
     teacher = np.asarray(lanes.data["teacher"]).reshape(len(start), 1, -1)
 
@@ -79,8 +65,8 @@ def descend(
         while step < stop and state.running.any():
             step = _run_some(game, lanes, state, schedule, widths, step, stop)
         with np.errstate(over="ignore", invalid="ignore"):
-            path.append(_order(np, state.u.astype(float), state.p.astype(float), teacher))
-    averaged = schedule.max_steps + 1 - schedule.max_steps // 2
+            at = state.u.astype(float), state.p.astype(float)
+            path.append(rules.order_parameters(np, *at, teacher))
     return {
         "u": state.u,
         "p": state.p,
@@ -88,7 +74,8 @@ def descend(
         "gradient_norm": state.gradient_norm,
         "order": path[-1],
         "path": np.reshape(path[:-1], (len(checkpoints), 3, *shape)),
-        "averages": np.moveaxis(state.sums, -1, 0) / averaged,
+        "averages": np.moveaxis(state.sums, -1, 0) / schedule.averaged,
+        "too_shallow": state.too_shallow,
     }
 
 
@@ -149,21 +136,30 @@ def _run(
 
 
 def _advance(game: Game, schedule: Schedule, step: jax.Array, lane: Lane, state: _State) -> _State:
-    at = state.u, state.p
-    problem = _problem(game, schedule, step, lane, at)
+    at, point, curvature = (state.u, state.p), lane.point, game.curvature(lane, state.u)
+    problem = _problem(game, schedule, step, lane, state.p, curvature)
     here = problem.gradients(*at, 0)
+    unseen = game.unseen(lane, state.p) / (point["scale"] * jnp.linalg.norm(state.p))
+
+    def measure(gradients: Pair) -> tuple[jax.Array, jax.Array]:
+        pull = rules.pull(jnp, point, state.p, gradients[1], curvature)
+        allowed = rules.may_lack(jnp, schedule, pull) + _ROUNDING * jnp.finfo(pull.dtype).eps
+        size = rules.gradient_norm(jnp, point, at, gradients[0], jnp.hypot(pull, unseen))
+        return size, unseen > allowed
+
     if game.batch_size is None:
-        size = _gradient_norm(game, lane, at, here)
+        size, too_shallow = measure(here)
     else:
-        size = jax.lax.cond(
+        size, too_shallow = jax.lax.cond(
             (step % _MEASURE_EVERY == 0) | (step == schedule.max_steps),
-            lambda: _gradient_norm(game, lane, at, game.gradients(lane, *at, None)),
-            lambda: state.gradient_norm,
+            lambda: measure(game.gradients(lane, *at, None)),
+            lambda: (state.gradient_norm, state.too_shallow),
         )
     goes_on = state.running & (size > schedule.tol) & (size < jnp.inf) & (step < schedule.max_steps)
+    goes_on &= ~too_shallow
     moved, memory = OPTIMISERS[schedule.optimizer].step(problem, at, here, state.memory)
     u, p = (jnp.where(goes_on, new, old) for new, old in zip(moved, at, strict=True))
-    counted = state.running & (step >= schedule.max_steps // 2)
+    counted = state.running & (step >= schedule.first_averaged)
     return _State(
         u,
         p,
@@ -171,13 +167,14 @@ def _advance(game: Game, schedule: Schedule, step: jax.Array, lane: Lane, state:
         goes_on,
         state.steps + goes_on,
         jnp.where(state.running, size, state.gradient_norm),
-        state.sums + jnp.where(counted, _order(jnp, *at, lane.data["teacher"]), 0),
+        state.sums + jnp.where(counted, rules.order_parameters(jnp, *at, lane.data["teacher"]), 0),
+        jnp.where(state.running, too_shallow, state.too_shallow),
     )
 
 
-def _problem(game: Game, schedule: Schedule, step: jax.Array, lane: Lane, at: Pair) -> Problem:
-    (u, p), point = at, lane.point
-
+def _problem(
+    game: Game, schedule: Schedule, step: jax.Array, lane: Lane, p: jax.Array, curvature: jax.Array
+) -> Problem:
     def gradients(u: jax.Array, p: jax.Array, call: jax.Array | int) -> Pair:
         if game.batch_size is None:
             return game.gradients(lane, u, p, None)
@@ -186,45 +183,5 @@ def _problem(game: Game, schedule: Schedule, step: jax.Array, lane: Lane, at: Pa
         )
         return game.gradients(lane, u, p, jax.random.fold_in(key, call))
 
-    scale = jnp.asarray(schedule.step_scale, u.dtype)
-    slowed = scale / (1 + step.astype(u.dtype) / SLOWING_STEPS)
-    in_u = point["lam_gen"] + jnp.minimum(point["a"] * (p @ p), point.get("coupling", jnp.inf))
-    rate_u = GENERATOR_STEP * slowed / in_u
-    # The noise of mini-batches dies down only if both players slow.
-    rate_p = DISCRIMINATOR_STEP * (scale if game.batch_size is None else slowed)
-    rates = rate_u, rate_p / game.curvature(lane, u)
-    size_u, size_p = _natural_sizes(jnp, point)
-    strides = slowed * size_u, slowed * size_p
-    return Problem(gradients, partial(_project, point), rates, strides, step, schedule.inner_steps)
-
-
-def _gradient_norm(game: Game, lane: Lane, at: Pair, gradients: Pair) -> jax.Array:
-    """Relative to the iterate, so that a slow escape from the origin is not taken for rest."""
-    (u, p), (grad_u, grad_p), point = at, gradients, lane.point
-    norm2, q = u @ u, p @ p
-    rate = DISCRIMINATOR_STEP / game.curvature(lane, u)
-    pull = (_project(point, p + rate * grad_p) - p) / (rate * point["scale"])
-    push = grad_u / point["lam_gen"]
-    size = jnp.sqrt(jnp.maximum(push @ push / norm2, pull @ pull / q))
-    size = jnp.where(point["tilted"], size, jnp.fmin(size, from_origin(jnp, point, norm2, q)))
-    return jnp.where(q < _BLOW_UP * point["large_q"], size, jnp.inf).astype(float)
-
-
-def from_origin(xp: Any, point: Table, norm2: Any, q: Any) -> Any:
-    """The relative distance from u = p = 0, which is a point of rest unless a loss is `tilted`."""
-    size_u, size_p = _natural_sizes(xp, point)
-    return xp.sqrt(xp.maximum(norm2 / xp.minimum(size_u, 1) ** 2, q / size_p**2))
-
-
-def _project(point: Table, p: jax.Array) -> jax.Array:
-    return p * jnp.minimum(1, jnp.sqrt(point["q_max"] / (p @ p)))
-
-
-def _natural_sizes(xp: Any, point: Table) -> tuple[Any, Any]:
-    """The lengths of u and p at which the game stops being quadratic in them."""
-    q = xp.minimum(point["small_q"], point["q_max"])
-    return xp.sqrt(point["scale"] / point["a"]), xp.sqrt(q)
-
-
-def _order(xp: Any, u: Any, p: Any, teacher: Any) -> Any:
-    return xp.stack([xp.vecdot(u, u), xp.abs(xp.vecdot(u, teacher)), xp.vecdot(p, p)])
+    noisy = game.batch_size is not None
+    return rules.problem_at(jnp, lane.point, schedule, step, p, curvature, gradients, noisy)

@@ -12,9 +12,8 @@ from saddlesweep.models.linear_gan.data import Data
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
-from saddlesweep.models.linear_gan.shape import is_quadratic_form, loss_parameters, shapes
-from saddlesweep.models.linear_gan.status import Status
-from saddlesweep.models.linear_gan.training import batches, restarts, second_order
+from saddlesweep.models.linear_gan.shape import loss_parameters
+from saddlesweep.models.linear_gan.training import batches, bounds, restarts, second_order
 from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout, over_lanes
 from saddlesweep.models.linear_gan.training.loop import compiled
 from saddlesweep.models.linear_gan.training.matrices import draw_matrices, flat
@@ -43,51 +42,14 @@ class OnData(NamedTuple):
         return draw_matrices(draw, layout, dtype)
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:
-        count, d = rows["d"].size, draw.d
-        real, fake = shapes(self.loss, rows)
-        point = {name: rows[name] for name in ("lam", "lam_gen", "q_max")}
-        point |= {f"loss.{name}": rows[name] for name in self.loss.defaults}
-
-        # A matrix of b samples with the spike s² has the norm √(b(η + s²)) + √(dη), or less.
-        sizes = np.array([draw.n, draw.n_fake])
-        used = sizes if self.batch_size is None else np.full(2, self.batch_size)
-        margins = np.sqrt(sizes / d) * (1 + 1 / np.sqrt(used))
-        bulks = np.sqrt(sizes / used * [draw.eta, draw.eta_fake])
-        real_norm2 = (margins[0] * np.sqrt(draw.eta + 1) + bulks[0]) ** 2
-        point |= {
-            "rise": real["top"].clip(0) * real_norm2 - rows["lam"],
-            "fall": -real["bottom"].clip(max=0) * real_norm2 + rows["lam"],
-            "fake_rise": fake["top"].clip(0),
-            "fake_fall": -fake["bottom"].clip(max=0),
-            "fake_margin": np.full(count, margins[1]),
-            "fake_bulk": np.full(count, bulks[1]),
-            "eta_fake": rows["eta_fake"],
-            "a": fake["bend"] * draw.n_fake / d,
-            "tilted": real["tilted"] + fake["tilted"] > 0,
-            "at_zero": (draw.n * real["at_zero"] + draw.n_fake * fake["at_zero"]) / d,
-            "even": real["even"] * fake["even"] > 0,
-            "quadratic_form": is_quadratic_form(real, fake),
-            # The lengths of p at which scores are past every bend of the loss, and reach a bend.
-            "straight_length": np.maximum(
-                real["widest"] / np.sqrt(draw.eta), fake["widest"] / np.sqrt(draw.eta_fake)
-            ),
-            "bending_length": np.minimum(
-                real["width"] / np.sqrt(draw.eta + 1), fake["width"] / np.sqrt(draw.eta_fake)
-            ),
-        }
-        point["scale"] = _curvature(np, point, 0)
-        # A linear φ̃ adds no curvature in u. Only Σz/d, a few √ñ/d, then ties u to p.
-        linear = (fake["top"] == 0) & (fake["bottom"] == 0)
-        coupling = 16 * fake["slope"] ** 2 * draw.n_fake / d**2 / point["scale"]
-        point["coupling"] = np.where(linear, coupling, np.inf)
-        # A stiff generator curbs v only far beyond the bend of the loss, which then sets its size.
-        curbed, bent = rows["lam_gen"] / point["a"], (2 * point["bending_length"]) ** 2
-        point["small_q"] = np.where(point["quadratic_form"], curbed, np.minimum(curbed, bent))
-        point["large_q"] = np.maximum(curbed, real["width"] ** 2 / draw.eta)
+        point = bounds.constants(self.loss, draw, rows, self.batch_size)
         return point | (_exact(draw, data, rows) if self.loss.key == "quadratic" else {})
 
     def curvature(self, lane: Lane, u: jax.Array) -> jax.Array:
-        return _curvature(jnp, lane.point, u @ u)
+        return bounds.curvature(jnp, lane.point, u @ u)
+
+    def unseen(self, lane: Lane, p: jax.Array) -> float:
+        return 0.0
 
     def gradients(self, lane: Lane, u: jax.Array, p: jax.Array, key: jax.Array | None) -> Pair:
         (real, fake), params, b = channels(self.loss), loss_parameters(lane.point), u @ p
@@ -120,32 +82,20 @@ class OnData(NamedTuple):
         lam, lam_gen = lane.point["lam"], lane.point["lam_gen"]
         return value + (lam_gen * u @ u - lam * p @ p) / 2, slope - lam * p
 
-    def has_one_maximum(self, point: Table, norm2: Array) -> Array:
-        """Whether V is sure to be concave in v, or a quadratic form."""
-        return (_bounds(np, point, norm2)[0] <= 0) | point["quadratic_form"]
-
     def judge(self, lanes: Lane, end: Table, tol: float) -> Table:
         point, p, dtype = lanes.point, end["p"].astype(float), end["p"].dtype
         on_rivals = compiled(_on_rivals, (self,), lanes)
 
-        def evaluate(rivals: Array) -> tuple[Array, Array]:
+        def evaluate(rivals: Array, going: Array | None = None) -> tuple[Array, Array]:
             found = on_rivals(lanes, end["u"], rivals.astype(dtype))
             value, slope = (np.asarray(each, float) for each in found)
-            # A loss that overflows must not count as an infinite gain.
-            return np.where(np.isfinite(value), value, np.nan), slope
+            return value, slope
 
         value, slope = (x[:, :, 0] for x in evaluate(p[:, :, None].repeat(restarts.RIVALS, 2)))
         verdict = second_order.judge(self, lanes, end, slope, tol) | {"value": value}
-        in_doubt = end["at_rest"] & (verdict["status"] == Status.solved)
-        in_doubt &= ~self.has_one_maximum(point, np.vecdot(end["u"], end["u"]))
-        # A rival must gain more than the gradient that is left, or rounding, can explain.
-        q, rounding = np.vecdot(p, p), 100 * np.finfo(dtype).eps
-        margin = point["scale"] * (4 * tol * q + rounding * (q + point["small_q"]))
-        target = np.where(in_doubt, value + margin + rounding * np.abs(value), np.inf)
+        one_maximum = bounds.has_one_maximum(point, np.vecdot(end["u"], end["u"]))
         teacher = np.asarray(lanes.data["teacher"], float).reshape(len(p), 1, -1)
-        with np.errstate(all="ignore"):
-            beaten = restarts.beaten(evaluate, point, end, teacher, target)
-        return verdict | {"status": np.where(beaten, Status.beaten, verdict["status"])}
+        return restarts.challenged(evaluate, point, end, teacher, verdict, one_maximum, tol)
 
     def _sums(
         self, lane: Lane, on_real: Callable, on_fake: Callable, key: jax.Array | None = None
@@ -184,17 +134,6 @@ def _over_blocks(function: Callable, arrays: list[jax.Array], n: jax.Array) -> A
     return jax.lax.fori_loop(
         0, count, lambda i, total: jax.tree.map(jnp.add, total, block(i)), zero
     )
-
-
-def _bounds(xp: Any, point: Arrays, norm2: Any) -> tuple[Any, Any]:
-    """How far the Hessian in p can reach above 0, and how far below."""
-    fake = (point["fake_margin"] * xp.sqrt(point["eta_fake"] + norm2) + point["fake_bulk"]) ** 2
-    return point["rise"] + point["fake_rise"] * fake, point["fall"] + point["fake_fall"] * fake
-
-
-def _curvature(xp: Any, point: Arrays, norm2: Any) -> Any:
-    # Straight losses without a ridge have no curvature at all.
-    return xp.maximum(xp.maximum(*_bounds(xp, point, norm2)), 1e-9 * point["a"])
 
 
 def _exact(draw: Draw, data: Arrays, rows: Table) -> Table:

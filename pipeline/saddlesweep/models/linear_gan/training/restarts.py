@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.numerics.arrays import Array, Table
 
 RIVALS = 4  # share each pass over the data
@@ -14,8 +15,40 @@ _MAX_STEPS = 60
 _WINDOW, _PATIENCE = 4, 6
 _HOME = 0.3
 
-# From p of shape (draws, points, RIVALS, d) to V/d and its gradient.
-Evaluate = Callable[[Array], tuple[Array, Array]]
+# From p of shape (draws, points, RIVALS, d) to V/d and its gradient. While rivals climb it also
+# gets those that are still going, and may skip the others.
+Evaluate = Callable[..., tuple[Array, Array]]
+
+
+def challenged(
+    evaluate: Evaluate,
+    point: Table,
+    end: Table,
+    teacher: Array,
+    verdict: Table,
+    has_one_maximum: Array,
+    tol: float,
+) -> Table:
+    """The `verdict` of the local tests, with the status `beaten` where a rival gains more."""
+
+    def finite(*rivals: Array) -> tuple[Array, Array]:
+        # A loss that overflows must not count as an infinite gain.
+        value, gradient = evaluate(*rivals)
+        return np.where(np.isfinite(value), value, np.nan), gradient
+
+    in_doubt = end["at_rest"] & (verdict["status"] == Status.solved) & ~has_one_maximum
+    # A rival must gain more than the gradient that is left, or rounding, can explain.
+    p, value, rounding = (
+        end["p"].astype(float),
+        verdict["value"],
+        100 * np.finfo(end["p"].dtype).eps,
+    )
+    q = np.vecdot(p, p)
+    margin = point["scale"] * (4 * tol * q + rounding * (q + point["small_q"]))
+    target = np.where(in_doubt, value + margin + rounding * np.abs(value), np.inf)
+    with np.errstate(all="ignore"):
+        is_beaten = beaten(finite, point, end, teacher, target)
+    return verdict | {"status": np.where(is_beaten, Status.beaten, verdict["status"])}
 
 
 def beaten(evaluate: Evaluate, point: Table, end: Table, teacher: Array, target: Array) -> Array:
@@ -79,7 +112,7 @@ def _climb(
     for _ in range(_MAX_STEPS):
         if not going.any():
             break
-        value, gradient = evaluate(rival)
+        value, gradient = evaluate(rival, going)
         found |= (going & (value > target)).any(axis=2)
         best.append(np.fmax(best[-1], value))
         going &= ~found[..., None] & np.isfinite(value) & ~is_home(rival)

@@ -1,5 +1,6 @@
 """Whether a point of rest is a local min-max, from products with the Hessian."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,18 +17,26 @@ _ACCURACY = 1e-3  # of `curvature`, as a share of the bound `scale`
 
 
 def judge(game: Any, lanes: Lane, end: Table, gradient: Array, tol: float) -> Table:
+    """The `verdict` on a batch of a game that JAX can differentiate."""
+    product, dtype = compiled(_product, (game,), lanes), end["p"].dtype
+
+    def hessian(du: Array, dp: Array) -> Array:
+        changes = du.astype(dtype), dp.astype(dtype)
+        return np.array(product(lanes, end["u"], end["p"], *changes), dtype=float)
+
+    return verdict(hessian, lanes.point, end, gradient, tol)
+
+
+def verdict(
+    hessian: Callable[[Array, Array], Array], point: Table, end: Table, gradient: Array, tol: float
+) -> Table:
     """v must be at a maximum, and w at a minimum of V with v following it. `gradient` is in p."""
-    point, dtype, shape = lanes.point, end["p"].dtype, end["p"].shape
-    at = end["u"], end["p"]
+    dtype, shape = end["p"].dtype, end["p"].shape
     p = end["p"].astype(float)
     q, scale = np.vecdot(p, p), point["scale"].astype(float)
     bound = on_sphere(q, point["q_max"], dtype)
     multiplier = np.where(bound, np.vecdot(gradient, p) / (q + 1e-300), 0).clip(0)
     normal = np.where((multiplier > 0)[..., None], p / np.sqrt(q + 1e-300)[..., None], 0)
-    product = compiled(_product, (game,), lanes)
-
-    def hessian(du: Array, dp: Array) -> Array:
-        return np.array(product(lanes, *at, du.astype(dtype), dp.astype(dtype)), dtype=float)
 
     # V_uu = λ̃ + c·ppᵀ, and `lowest` is its eigenvalue along p.
     zero, lam_gen = np.zeros(shape), point["lam_gen"].astype(float)

@@ -1,0 +1,125 @@
+"""One point's game for any loss, on data that are drawn only as training looks at them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from saddlesweep.models.linear_gan.channel import Channel, channels
+from saddlesweep.models.linear_gan.draws import Draw
+from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.models.linear_gan.shape import loss_parameters
+from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.lazy_gaussian import LazyGaussian
+from saddlesweep.numerics.wishart import isotropic_vectors
+
+# On a CPU the loss takes the scores in pieces of these few lengths, as each is compiled anew.
+_PIECES = (2**10, 2**12, 2**14, 2**16)
+_VALUE, _SLOPE, _BEND = range(3)
+# A rival's ascent needs only the rough direction of its gradient: its values are exact anyway.
+_RIVAL_MAY_LACK = 0.1
+
+
+class LazyData(NamedTuple):
+    """The real samples above the fakes' noise. The teacher is the first coordinate."""
+
+    samples: LazyGaussian
+    latent: Any
+    start: Array  # u and p, of about unit length
+
+    @classmethod
+    def of(cls, xp: Any, draw: Draw, room: int, dtype: type) -> Self:
+        counts, rng = (int(draw.n), int(draw.n_fake)), draw.rng
+        scales = np.repeat(np.sqrt([draw.eta, draw.eta_fake]), counts)
+        samples = LazyGaussian(xp, rng, draw.d, scales, room, dtype)
+        samples.draw_column(np.pad(rng.standard_normal(counts[0]), (0, counts[1])))
+        start = isotropic_vectors(rng, draw.d, 2) / np.sqrt(draw.d)
+        for _ in start:
+            samples.draw_column()
+        latent = xp.asarray(rng.standard_normal(counts[1]), dtype)
+        return cls(samples, latent, np.array([samples.vector(*each) for each in start]))
+
+
+class LazyGame:
+    """V/d = Σψ(score)/d + (λ̃‖u‖² − λ‖p‖²)/2, where a fake's score has the term z u·p."""
+
+    def __init__(self, xp: Any, draw: Draw, data: LazyData, loss: Loss, point: Table) -> None:
+        self._xp, self._d, self._n, self._channels = xp, draw.d, int(draw.n), channels(loss)
+        self._samples, self._latent = data.samples, data.latent
+        self._lam, self._lam_gen = point["lam"], point["lam_gen"]
+        params = loss_parameters(point)
+        self._params = {name: np.asarray(x, data.latent.dtype) for name, x in params.items()}
+
+    def gradients(
+        self, u: Array, p: Array, may_lack: Callable[[Array], float] | None = None
+    ) -> tuple[Array, Array]:
+        """That in p lacks no more than `may_lack(what is known of it)`; by default nothing."""
+        (slopes,) = self._derivatives(u, p, _SLOPE)
+        b_hat = self._along_latent(slopes)
+        gradient = self._through_data(slopes, b_hat * u - self._lam * p, may_lack)
+        return self._lam_gen * u + b_hat * p, gradient
+
+    def value_and_slope(self, u: Array, p: Array, climbing: bool) -> tuple[float, Array]:
+        """V/d and its gradient in p. Only a rival that is `climbing` draws more of the data."""
+        gains, slopes = self._derivatives(u, p, _VALUE, _SLOPE)
+        ridges = (self._lam_gen * u @ u - self._lam * p @ p) / 2
+        value = float(gains.sum(dtype=float)) / self._d + ridges
+        rest = self._along_latent(slopes) * u - self._lam * p
+        if not climbing:
+            return value, self._samples.sketch(slopes) / self._d + rest
+
+        def may_lack(gradient: Array) -> float:
+            return _RIVAL_MAY_LACK * float(np.linalg.norm(gradient - p * (gradient @ p) / (p @ p)))
+
+        return value, self._through_data(slopes, rest, may_lack)
+
+    def hessian_at(self, u: Array, p: Array) -> Callable[[Array, Array], Array]:
+        """What gives the change of both gradients along (du, dp), in full."""
+        slopes, bends = self._derivatives(u, p, _SLOPE, _BEND)
+        b_hat = self._along_latent(slopes)
+
+        def product(du: Array, dp: Array) -> Array:
+            change = bends * self._xp.concatenate(self._scores(dp, du @ p + u @ dp))
+            b_change = self._along_latent(change)
+            in_p = self._through_data(change, b_change * u + b_hat * du - self._lam * dp, None)
+            return np.array([self._lam_gen * du + b_change * p + b_hat * dp, in_p])
+
+        return product
+
+    def _through_data(
+        self, f: Any, rest: Array, may_lack: Callable[[Array], float] | None
+    ) -> Array:
+        d = self._d
+        allowed = None if may_lack is None else lambda known: d * may_lack(known / d + rest)
+        return self._samples.transposed(f, allowed) / d + rest
+
+    def _scores(self, p: Array, b: float) -> tuple[Any, Any]:
+        scores = self._samples.times(p)
+        return scores[: self._n], scores[self._n :] + float(b) * self._latent
+
+    def _along_latent(self, f: Any) -> float:
+        return float(f[self._n :] @ self._latent) / self._d
+
+    def _derivatives(self, u: Array, p: Array, *orders: int) -> list[Any]:
+        xp, pieces = self._xp, []
+        for channel, scores in zip(self._channels, self._scores(p, u @ p), strict=True):
+            size = scores.size
+            if xp is np:
+                size = next((length for length in _PIECES if 4 * length >= size), _PIECES[-1])
+            for first in range(0, scores.size, size):
+                piece = padded = scores[first : first + size]
+                if piece.size < size:
+                    padded = xp.concatenate([piece, xp.zeros(size - piece.size, piece.dtype)])
+                pieces.append((_of_loss(channel, orders, padded, self._params), piece.size))
+        return [
+            xp.concatenate([xp.asarray(found[index])[:size] for found, size in pieces])
+            for index in range(len(orders))
+        ]
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _of_loss(channel: Channel, orders: tuple[int, ...], scores: Any, params: Table) -> list[Any]:
+    derivatives = channel.derivatives(scores, params)
+    return [derivatives[order] for order in orders]
