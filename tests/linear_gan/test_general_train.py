@@ -244,8 +244,9 @@ def test_trajectories_are_the_states_at_their_steps():
     figures = dict(
         draw({"theory": linear_gan.theory(**WORKED | {"alpha": 10.01}), "train": whole}, {})
     )
-    *trials, theory = figures["trajectories"].axes[0].lines
+    *trials, mean, theory = figures["trajectories"].axes[0].lines
     assert [line.get_ydata()[-1] for line in trials] == [*whole.eps.values.flat]
+    assert mean.get_ydata()[-1] == pytest.approx(whole.eps_mean.item())
     assert theory.get_ydata()[0] == whole.theory_eps
 
 

@@ -13,9 +13,10 @@ import xarray as xr
 from saddlesweep.compute.family import Family
 from saddlesweep.datasets.trials import mean_and_error
 from saddlesweep.model.loading import OWN_MODEL
-from saddlesweep.model.method import SOLVED
+from saddlesweep.model.method import FAILED, SOLVED
 from saddlesweep.model.parameter import upright
-from saddlesweep.model.variable import Phase
+from saddlesweep.model.variable import NOT_COMPUTED, Phase
+from saddlesweep.numerics.arrays import Array
 from saddlesweep.version import commit, version
 
 FORMAT_VERSION = 1
@@ -33,6 +34,9 @@ def assemble(
     observables = [name for name, variable in method.variables.items() if variable.observable]
     for name in observables if method.random else ():
         data |= _summaries(family, name, data)
+    for name, variable in method.variables.items():
+        if method.random and variable.averaged and not variable.observable:
+            data |= _summaries_of_record(family, name, data)
     compared = [name for name in observables if theory is not None and name in theory]
     if theory is not None:
         for name in filter(theory.__contains__, ["phase", *compared]):
@@ -121,12 +125,29 @@ def _summaries(family: Family, name: str, data: Mapping[str, xr.Variable]) -> di
     count = xr.Variable(
         status.dims[:-1], solved.sum(axis=-1), {"long_name": "number of solved trials"}
     )
-    summaries = {f"{prefix}n_solved": count}
-    values = data[name].values
-    mean, sem = mean_and_error(values, np.broadcast_to(solved, values.shape))
+    return {f"{prefix}n_solved": count} | _mean_and_sem(name, data[name], solved, "solved trials")
+
+
+def _summaries_of_record(
+    family: Family, name: str, data: Mapping[str, xr.Variable]
+) -> dict[str, Any]:
+    """The same over the trials that ran and gave `name` a value, however they ended."""
+    codes, record = family.method.variables["status"].codes, data[name]
+    blank = [codes[flag] for flag in (NOT_COMPUTED, FAILED) if flag in codes]
+    counted = np.isfinite(record.values) & ~np.isin(data["status"].values, blank)
+    attrs = {"long_name": f"number of trials that have {name}"}
+    count = xr.Variable(record.dims[:-1], counted.sum(axis=-1), attrs)
+    return {f"{name}_count": count} | _mean_and_sem(
+        name, record, counted, "the trials that have it"
+    )
+
+
+def _mean_and_sem(name: str, values: xr.Variable, counted: Array, trials: str) -> dict[str, Any]:
+    mean, sem = mean_and_error(values.values, np.broadcast_to(counted, values.shape))
+    summaries = {}
     for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
-        attrs = {"long_name": f"{text} over solved trials: {variables[name].meaning}"}
-        summaries[f"{name}_{suffix}"] = xr.Variable(data[name].dims[:-1], summary, attrs)
+        attrs = {"long_name": f"{text} over {trials}: {values.attrs['long_name']}"}
+        summaries[f"{name}_{suffix}"] = xr.Variable(values.dims[:-1], summary, attrs)
     return summaries
 
 

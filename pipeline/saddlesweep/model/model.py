@@ -136,6 +136,12 @@ class Model:
             if variable.observable and method.size
             for pattern in ("{}_mean", "{}_sem", "theory_{}")
         }
+        derived |= {
+            f"{name}_{suffix}"
+            for name, variable in method.variables.items()
+            if variable.averaged and not variable.observable
+            for suffix in ("mean", "sem", "count")
+        }
         kinds = {
             "parameter": [name for p in self.parameters for name in (p.name, *p.aliases)],
             "setting": [*self.settings_class.model_fields, *method.options.model_fields],

@@ -28,6 +28,8 @@ class Variable:
             function returns the points along the first axis, or where `...` stands among these.
         symbol: TeX for figures, without dollar signs.
         observable: Whether it is averaged over trials, drawn, and compared with the theory.
+        averaged: For one that is no observable: whether it has a mean and an error all the same,
+            over the trials that gave it a value, solved or not.
         bias: Its bias at finite size falls as d to the power of minus this.
         low: A bound that it cannot pass, such as 0. Extrapolations in d respect it.
         high: The same from above.
@@ -46,6 +48,7 @@ class Variable:
     dims: Any = ()
     symbol: str = ""
     observable: bool = True
+    averaged: bool = False
     bias: float | None = None
     low: float | None = None
     high: float | None = None

@@ -44,6 +44,11 @@ def _record(meaning: str, dtype: type = np.float64, dims: tuple = ()) -> Variabl
     return Variable(meaning, dims=dims, dtype=dtype, observable=False)
 
 
+def _averaged(meaning: str, dtype: type = np.float64, dims: tuple = ()) -> Variable:
+    """A record of the course of training, averaged over all the trials that have it."""
+    return replace(_record(meaning, dtype, dims), averaged=True)
+
+
 def _on_each_branch(variables: dict[str, Variable]) -> dict[str, Variable]:
     return {
         f"branch_{name}": replace(v, meaning=f"on each branch: {v.meaning}", dims=_ON_EACH_BRANCH)
@@ -87,20 +92,20 @@ STATIONARY = _on_each_branch(
 )
 
 TRAIN = _TRIAL | {
-    "steps": _record("steps taken", np.int32),
+    "steps": _averaged("steps taken", np.int32),
     "gradient_norm": _record("final gradient, relative to the iterate and the curvature"),
     "curvature": _record("top eigenvalue of the Hessian in v, less the multiplier of q_max"),
     "n_over_d": _record("real samples per dimension in this draw"),
     "n_fake_over_d": _record("fake samples per dimension in this draw"),
     **{
-        f"{name}_time_average": _record(
+        f"{name}_time_average": _averaged(
             f"no solution: {name} averaged over the second half of a run that did not come to rest"
         )
         for name in ("eps", "norm2", "overlap", "q")
     },
 }
 TRAJECTORIES = {
-    f"trajectory_{name}": _record(f"during training: {_MEANINGS[name]}", dims=("step", ...))
+    f"trajectory_{name}": _averaged(f"during training: {_MEANINGS[name]}", dims=("step", ...))
     for name in ("eps", "overlap", "q")
 }
 WEIGHTS = {

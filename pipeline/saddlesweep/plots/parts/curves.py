@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.grids import SOLVED_SHARE, is_numeric, parameters, values_in
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, leading, on_plane
-from saddlesweep.datasets.trials import error_meaning, status_prefix, total_error
+from saddlesweep.datasets.trials import error_meaning, mean_and_error, status_prefix, total_error
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend, Results
@@ -24,6 +24,7 @@ _MAX_SIZES = 5
 _MAX_MARKERS = 30  # on one curve along a dimension such as time
 _FEW_POINTS = 20
 _SAMPLE: style.Look = {"linestyle": "", "color": "0.2", "markersize": 5}
+_HALF_FILLED: style.Look = {"fillstyle": "left", "markerfacecoloralt": "w", "markersize": 7}
 
 
 def line_colours(results: Results, hue: str | None) -> dict[Any, str]:
@@ -155,6 +156,11 @@ def _summary(simulation: xr.Dataset, name: str, d: int | None) -> xr.Dataset:
     found = {"_mean": mean, "_error": error, "_share": share.set_dims(mean.sizes)}
     if f"theory_{name}" in simulation:
         found["_theory"] = simulation[f"theory_{name}"].variable.set_dims(mean.sizes)
+    if "trial" in simulation.dims and f"{name}_time_average" in simulation:
+        moving = simulation.variables[f"{name}_time_average"].transpose(..., "trial").compute()
+        summaries = mean_and_error(moving.values, np.isfinite(moving.values))
+        for key, summary in zip(("_average", "_average_error"), summaries, strict=True):
+            found[key] = xr.Variable(moving.dims[:-1], summary)
     return xr.Dataset(found, simulation[name].coords, {"label": label}).compute()
 
 
@@ -187,9 +193,22 @@ def _means(ax: Axes, point: xr.Dataset, x: str, colour: str, marker: str, order:
         point = point.isel({x: evenly_spaced(range(point.sizes[x]), _MAX_MARKERS)})
     mean, error, share = (point[name].values for name in ("_mean", "_error", "_share"))
     legend = mean_markers(ax, _positions(point[x]), mean, error, share, colour, marker)
-    if share.any():
+    has_averages = "_average" in point and bool(point["_average"].notnull().any())
+    if has_averages:
+        legend |= _time_averages(ax, point, x, colour, marker)
+    if share.any() or has_averages:
         legend[point.attrs["label"]] = Line2D([], [], marker=marker, gid=f"1 {order:03}", **_SAMPLE)
     return legend
+
+
+def _time_averages(ax: Axes, point: xr.Dataset, x: str, colour: str, marker: str) -> Legend:
+    """Of the trials that never came to rest, which are no solutions and must not look like any."""
+    known = point["_average"].notnull().values
+    mean, error = (point[name].values[known] for name in ("_average", "_average_error"))
+    look: style.Look = {"linestyle": "", "color": colour, "elinewidth": 1, "capsize": 4}
+    ax.errorbar(_positions(point[x])[known], mean, error, marker=marker, **_HALF_FILLED, **look)
+    sample = Line2D([], [], marker="o", gid="2", **_SAMPLE | _HALF_FILLED)
+    return {"half filled: time average, not at rest": sample}
 
 
 def _theory_at_points(ax: Axes, point: xr.Dataset, x: str, colour: str) -> Legend:

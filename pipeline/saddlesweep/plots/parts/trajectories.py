@@ -20,7 +20,9 @@ _MAX_POINTS, _MAX_TRIALS = 4, 16
 def trajectories(training: xr.Dataset, title: str) -> Figure:
     """At the largest d. `training` has variables `trajectory_*` along `step`."""
     names = sorted(
-        str(name).removeprefix(PREFIX) for name in training if str(name).startswith(PREFIX)
+        str(name).removeprefix(PREFIX)
+        for name, variable in training.items()
+        if str(name).startswith(PREFIX) and "trial" in variable.dims
     )
     training = training.isel(d=-1, trial=slice(_MAX_TRIALS), missing_dims="ignore")
     sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
@@ -67,6 +69,12 @@ def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
         kept = ~np.isnan(path)
         ax.plot(point.step.values[kept], path[kept], color=(colour, 0.8), linewidth=1)
         legend[meanings[code]] = Line2D([], [], color=colour, gid=f"0 {code:03}")
+    mean = point.get(f"{PREFIX}{name}_mean")
+    if mean is not None and len(paths) > 1:
+        kept, error = mean.notnull().values, point[f"{PREFIX}{name}_sem"].values
+        steps, middle, error = point.step.values[kept], mean.values[kept], error[kept]
+        ax.fill_between(steps, middle - error, middle + error, color="0.2", alpha=0.25, linewidth=0)
+        (legend["mean ± s.e. of all trials"],) = ax.plot(steps, middle, color="0.2", gid="0 999")
     theory = point.get(f"theory_{name}")
     if theory is not None and not theory.ndim and theory.notnull():
         look: style.Look = {"color": "black", "linestyle": "--", "linewidth": 1}
