@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from saddlesweep.models.linear_gan.training import loop
+from saddlesweep.models.linear_gan.training import rules
+from saddlesweep.numerics.steps import HALVING_STEPS
 
 ALPHA, ETA, TOL = 10, 0.5, 1e-9
 
@@ -53,7 +54,7 @@ def descend(
         ridges = u.square().sum() - lam @ p.square().sum(1)
         return torch.autograd.grad(scores / d + ridges / 2, (u, p))
 
-    u, p = loop.START * real.new_empty(2, 1, d).normal_() / (d * a) ** 0.5
+    u, p = rules.START * real.new_empty(2, 1, d).normal_() / (d * a) ** 0.5
     scale = curvature(0 * u, lam)
     u, p = u * scale[:, None] ** 0.5, p.repeat(lams.size, 1)
     steps = []
@@ -68,9 +69,9 @@ def descend(
             u, p, lam, scale, grad_u, grad_p = (
                 each[going] for each in (u, p, lam, scale, grad_u, grad_p)
             )
-        slowing = 1 + step / loop.SLOWING_STEPS
-        rate_u = loop.GENERATOR_STEP / ((1 + a * p.square().sum(1, keepdim=True)) * slowing)
-        rate_p = loop.DISCRIMINATOR_STEP / curvature(u, lam)[:, None]
+        slowing = 1 + step / HALVING_STEPS
+        rate_u = rules.GENERATOR_STEP / ((1 + a * p.square().sum(1, keepdim=True)) * slowing)
+        rate_p = rules.DISCRIMINATOR_STEP / curvature(u, lam)[:, None]
         grad_u, grad_p = gradients(u - rate_u * grad_u, p + rate_p * grad_p)
         u, p = u - rate_u * grad_u, p + rate_p * grad_p
     raise RuntimeError("the baseline did not converge")

@@ -79,13 +79,17 @@ def against_pytorch(seed: int) -> Iterator[Row | Limit]:
     ]:
         theirs, steps = on_the_clock(partial(logcosh_trial, d, lams, "cuda"), 3)
         torch.cuda.empty_cache()
-        train = partial(logcosh, d=d, lam=lams, trials=trials, device="gpu")
+        train = partial(logcosh, d=d, lam=lams, trials=trials, device="gpu", sampler="dense")
         (first, _), (ours, result) = on_the_clock(train), on_the_clock(train, 2)
         assert (result.n_solved == trials).all()
         notes = f"{result.steps.mean().item():.0f} and {steps.mean():.0f} steps; "
         notes += f"first call {first:.1f} s"
         times = ours / lams.size / trials, theirs / lams.size
-        yield Row(f"`logcosh`, d = {d}, {case}, against PyTorch", *times, accuracy=notes)
+        yield Row(f"`logcosh`, dense, d = {d}, {case}, against PyTorch", *times, accuracy=notes)
+        lazy = partial(train, sampler="lazy")
+        (first, _), (seconds, _) = on_the_clock(lazy), on_the_clock(lazy, 2)
+        times, notes = (seconds / lams.size / trials, times[1]), f"first call {first:.1f} s"
+        yield Row(f"`logcosh`, lazy, d = {d}, {case}, against PyTorch", *times, 2, notes)
         if (d, lams.size) == (D, 1):
             # Two gradients a step, and each reads both matrices twice.
             read = 4 * result.steps.item() * 8 * 2 * ALPHA * d**2
@@ -99,7 +103,8 @@ def against_one_core(seed: int) -> Iterator[Row]:
     quadratic = partial(linear_gan.train, alpha=[20, 60], r=1.5, lam=[1, 10], seed=seed)
     one_layer = partial(one_layer_gan.train, n=10_000, seed=seed)
     for case, train, name in [
-        ("`logcosh`, d = 1500, one point", partial(logcosh, d=1500, trials=1), "eps"),
+        ("`logcosh`, dense, d = 1500", partial(logcosh, d=1500, trials=1, sampler="dense"), "eps"),
+        ("`logcosh`, d = 30,000, one point", partial(logcosh, d=30_000, trials=1), "eps"),
         ("`quadratic`, d = 400, 64 runs", partial(quadratic, d=400, trials=16), "eps"),
         ("one-layer GAN, d = 4, 32 trials", partial(one_layer, d=4, trials=32), "cov_error"),
     ]:

@@ -1,4 +1,4 @@
-"""Training in the eigenbasis against the same steps under PyTorch autograd on the data matrices."""
+"""Training with the quadratic loss against the same steps under PyTorch autograd on the data."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import autograd
 from benchmarks.autograd import ALPHA, ETA, TOL
-from benchmarks.timing import Row, on_one_core
+from benchmarks.timing import Limit, Row, on_one_core
 from saddlesweep import linear_gan
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic.samplers import whole_game
@@ -27,17 +27,25 @@ def autograd_trial(scale: float) -> int:
     return autograd.descend(data, lambda u: u.square() / 2, np.array([LAM]), curvature).item()
 
 
-def run(seed: int) -> Iterator[Row]:
+def run(seed: int) -> Iterator[Row | Limit]:
     torch.manual_seed(seed)
     game = whole_game(Draw(D, ALPHA * D, R * ALPHA * D, ETA, ETA, np.random.default_rng(seed)))
     scale = np.abs(game.beta - LAM).max() + np.sum(game.y**2)
     baseline, steps = on_one_core(lambda: autograd_trial(scale))
 
-    point = {"alpha": ALPHA, "r": R, "eta": ETA, "lam": LAM, "d": D, "trials": 1, "seed": seed}
-    for case, target in [("with JAX's start and compilation", None), ("compiled", 50)]:
-        seconds, result = on_one_core(
-            lambda: linear_gan.train(**point, tol=TOL, device="cpu"), 3 if target else 1
-        )
-        assert result.n_solved == 1
-        accuracy = f"{result.steps.item()} and {steps} steps to {TOL:g}"
+    def ours(d: int, repeats: int) -> tuple[float, int]:
+        point = {"alpha": ALPHA, "r": R, "eta": ETA, "lam": LAM, "d": d, "trials": 1, "seed": seed}
+        seconds, run = on_one_core(lambda: linear_gan.train(**point, tol=TOL), repeats)
+        assert run.n_solved == 1
+        return seconds, run.steps.item()
+
+    for case, repeats, target in [
+        ("with JAX's start and compilation", 1, None),
+        ("compiled", 5, 200),
+    ]:
+        seconds, our_steps = ours(D, repeats)
+        accuracy = f"{our_steps} and {steps} steps to {TOL:g}"
         yield Row(f"quadratic training, d = 1000, {case}", seconds, baseline, target, accuracy)
+    yield Limit(
+        "quadratic training, d = 10⁹ against d = 1000", ours(10**9, 5)[0] / seconds, 1.2, "×"
+    )

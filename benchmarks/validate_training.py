@@ -1,8 +1,9 @@
 """Training against the general theory, at random points of every branch.
 
-    python -m benchmarks.validate_training [--seed N]
+    python -m benchmarks.validate_training [--seed N] [--points N]
 
-It takes about five minutes of one core, prints a table and draws docs/images/validation.png.
+A point of each case takes about three minutes of one core. It prints a table, and draws
+the figure that the docs have as images/validation.png.
 """
 
 import argparse
@@ -16,8 +17,7 @@ from matplotlib.figure import Figure
 from saddlesweep import linear_gan
 from saddlesweep.plots.parts import style
 
-TRIALS = {100: 48, 200: 24, 400: 12, 800: 6}
-POINTS = 6  # of each case
+TRIALS = {1000: 16, 3000: 8, 10_000: 3, 30_000: 2}
 # The power of 1/d in the leading correction: a generator at w = 0 has no twin to choose from.
 CASES = {
     ("logcosh", "signal"): 0.5,
@@ -57,7 +57,7 @@ def extrapolate(samples: dict[int, np.ndarray], power: float) -> tuple[float, fl
     return fit[1], np.sqrt(covariance[1, 1])
 
 
-def compare(seed: int) -> Iterator[tuple[tuple[str, str], str, float, float, float]]:
+def compare(seed: int, count: int) -> Iterator[tuple[tuple[str, str], str, float, float, float]]:
     rng = np.random.default_rng(seed)
     print(
         "| loss | branch | "
@@ -67,7 +67,7 @@ def compare(seed: int) -> Iterator[tuple[tuple[str, str], str, float, float, flo
         + " |"
     )
     for case, power in CASES.items():
-        for _, (point, theory) in zip(range(POINTS), points(rng, *case), strict=False):
+        for _, (point, theory) in zip(range(count), points(rng, *case), strict=False):
             runs = {
                 d: linear_gan.train(
                     **point, loss=case[0], d=d, trials=n, seed=seed, tol=1e-5, max_steps=2000
@@ -115,7 +115,7 @@ def draw(rows: list[tuple], seed: int) -> Figure:
     axes[1, 0].set_ylabel("difference / s.e.")
     axes[0, 0].legend(frameon=False, fontsize="small")
     figure.suptitle(
-        f"Training at d = {min(TRIALS)} to {max(TRIALS)} against the theory (seed {seed})"
+        f"Training at d = {min(TRIALS)} to {max(TRIALS):,} against the theory (seed {seed})"
     )
     return figure
 
@@ -123,11 +123,12 @@ def draw(rows: list[tuple], seed: int) -> Figure:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--points", type=int, default=6, help="of each case")
     parser.add_argument("--out", default="validation.png")
     arguments = parser.parse_args()
     seed = arguments.seed
     print(f"seed {seed}\n")
-    rows = list(compare(seed))
+    rows = list(compare(seed, arguments.points))
     z = np.array([(limit - theory) / error for *_, theory, limit, error in rows])
     print(f"{z.size} scores, r.m.s. {np.sqrt(np.mean(z**2)):.2f}, largest {np.abs(z).max():.1f}")
     draw(rows, seed).savefig(arguments.out, dpi=110)

@@ -33,15 +33,18 @@ def on_both(train, **settings):
         {"loss": "vanilla", "lam": [1, 2], "lam_gen": 0.1},
         {"loss": pseudo_huber, "width": [0.7, 1.5]},
         {"r": 0.5, "lam": [3, 8, 30]},
+        {"loss": "logcosh", "d": 400, "lam": [5, 30]},
+        {"loss": "logcosh", "d": 40, "sampler": "lazy", "q_max": 0.05},
+        {"r": 0.5, "lam": [3, 8, 30], "d": 10**9},
     ],
-    ids=["logcosh", "nested", "vanilla", "own", "quadratic"],
+    ids=["logcosh", "nested", "vanilla", "own", "quadratic", "lazy", "completed", "krylov"],
 )
 def test_training_ends_where_it_does_on_the_cpu(options):
     gpu, cpu = on_both(linear_gan.train, **POINTS | options)
     assert cpu.n_solved.sum() >= 3
     np.testing.assert_array_equal(gpu.status, cpu.status)
     # Rounding can move the step at which a run stops, and Lanczos's last digits.
-    loose = ["steps", "gradient_norm", "curvature"]
+    loose = ["steps", "steps_mean", "steps_sem", "gradient_norm", "curvature"]
     xr.testing.assert_allclose(gpu.drop_vars(loose), cpu.drop_vars(loose), rtol=1e-6, atol=1e-6)
     solved = cpu.eps.notnull()
     xr.testing.assert_allclose(gpu.curvature.where(solved), cpu.curvature.where(solved), atol=0.02)
@@ -61,6 +64,7 @@ def test_large_draws_are_those_of_the_cpu(monkeypatch):
 
 def test_single_precision_reaches_a_tolerance_that_tf32_could_not():
     settings = POINTS | {"loss": "logcosh", "lam": np.linspace(5, 7, 16), "d": 256, "trials": 2}
+    settings["sampler"] = "dense"
     single = linear_gan.train(**settings, precision="float32", device="gpu")
     double = linear_gan.train(**settings, device="cpu")
     np.testing.assert_allclose(single.eps, double.eps, atol=1e-3, equal_nan=False)
