@@ -101,7 +101,7 @@ def _train(loss: Loss) -> Simulation:
 def _training(loss: Loss, options: TrainOptions) -> dict[str, Any]:
     """What depends on how the game is held, and on whether trajectories are kept."""
     kept = variables.TRAIN | (variables.BESIDE_EXACT if loss.is_quadratic else {})
-    dimensions = {}
+    dimensions: dict[str, Any] = {}
     if options.trajectories:
         kept, dimensions = kept | variables.TRAJECTORIES, {"step": options.checkpoints}
     if options.weights:

@@ -74,7 +74,7 @@ def check_training(loss: Loss, options: TrainOptions, axes: Mapping[str, Array])
 
 
 def _check_room(options: TrainOptions, alpha: Array, r: Array, d: Array) -> None:
-    samples = sum(sample_counts(alpha, r, d))
+    samples = np.add(*sample_counts(alpha, r, d))
     size, wanted = (d, samples, options.precision), min(_LEAST_DIRECTIONS, d // 2, samples)
     if room_for(*size, options.max_memory) < wanted:
         raise InputError(

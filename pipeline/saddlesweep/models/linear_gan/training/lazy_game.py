@@ -95,7 +95,7 @@ class LazyGame:
         allowed = None if may_lack is None else lambda known: d * may_lack(known / d + rest)
         return self._samples.transposed(f, allowed) / d + rest
 
-    def _scores(self, p: Array, b: float) -> tuple[Any, Any]:
+    def _scores(self, p: Array, b: Any) -> tuple[Any, Any]:
         scores = self._samples.times(p)
         return scores[: self._n], scores[self._n :] + float(b) * self._latent
 

@@ -45,7 +45,7 @@ def descend(
     """
     point = lanes.point
     u, p = rules.starting_point(point, start[:, :1], start[:, 1:])
-    memory = tuple(np.zeros_like(u) for _ in range(OPTIMISERS[schedule.optimizer].memories))
+    memory: Any = tuple(np.zeros_like(u) for _ in range(OPTIMISERS[schedule.optimizer].memories))
     shape = u.shape[:2]
     state = _State(
         u,
