@@ -91,20 +91,49 @@ def test_status_and_a_second_run_beside_a_live_one(folder):
         assert (folder / "results/partial/night/figures/phase_diagram.png").exists()
 
 
+HUNGRY = """
+import time
+import numpy as np
+from saddlesweep import Model, Simulation
+
+def trial(p, d, rng):
+    held = np.ones((d, 2 * d))
+    time.sleep(d / 1000)
+    return {"y": held[0, 0]}
+
+model = Model(parameters={"x": (0, 1)}, simulate=Simulation(trial, variables={"y": "y"}, cost=1))
+"""
+
+
+def test_training_that_does_not_fit_leaves_its_worker_alive(tmp_path):
+    point = "model: linear_gan, grid: {alpha: 10, r: 1, eta: 0.5, lam: 5}"
+    (tmp_path / "config.yaml").write_text(
+        "cluster: {dashboard_port: 0, memory: 1GB}\n"
+        "sweeps:\n"
+        f"  lazy: {{{point}, loss: logcosh, train: {{d: 50000, trials: 1}}}}\n"
+        f"  whole: {{{point}, train: {{d: 10000, trials: 1, sampler: [dense, spectrum]}}}}\n"
+    )
+    output = command(tmp_path, *SADDLESWEEP, "run", "--cores", "1", succeeds=False)
+    assert "a whole draw at d = 10000 needs" in output
+    assert "the spectrum at d = 10000 needs" in output
+    assert names(xr.open_zarr(tmp_path / "results/lazy/train.zarr").status) == "not_converged"
+
+
 def test_a_point_that_exhausts_memory_is_named_and_the_others_finish(tmp_path):
+    (tmp_path / "hungry.py").write_text(HUNGRY)
     (tmp_path / "config.yaml").write_text(
         "cluster: {dashboard_port: 0, memory: 800MB}\n"
-        "sweeps: {s: {model: linear_gan, grid: {alpha: 100, r: 1.5},\n"
-        "             train: {d: [100, 10000], trials: 1}}}\n"
+        "sweeps: {s: {model: 'hungry.py:model', grid: {x: 1},\n"
+        "             simulate: {d: [100, 10000], trials: 1}}}\n"
     )
     output = command(tmp_path, *SADDLESWEEP, "run", "--cores", "1", succeeds=False)
     assert "d=10000, trial=0" in output
     assert "lack of memory" in output
     assert "Traceback" not in output
-    store = xr.open_zarr(tmp_path / "results/s/train.zarr")
+    store = xr.open_zarr(tmp_path / "results/s/simulate.zarr")
     assert names(store.status).tolist() == [["solved"], ["failed"]]
     assert "lack of memory" in (tmp_path / "results/report.html").read_text()
-    assert "s.train: 1 simulation to do, 1 done" in command(tmp_path, *SADDLESWEEP, "status")
+    assert "s.simulate: 1 simulation to do, 1 done" in command(tmp_path, *SADDLESWEEP, "status")
 
 
 @pytest.mark.skipif(

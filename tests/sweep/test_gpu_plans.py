@@ -18,7 +18,7 @@ sweeps:
     model: linear_gan
     loss: logcosh
     grid: {alpha: 10, r: 1}
-    train: {d: 1500, trials: 64, device: %s}
+    train: {d: 1500, trials: 64, sampler: dense, device: %s}
 """
 
 

@@ -4,17 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import psutil
 
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.memory import NoRoomError, free_bytes
 
 _BLOCK = 16  # columns; growing never copies the earlier blocks
 # A new block must leave room for this many more, for work arrays and for other processes.
-_SPARE_BLOCKS = 3
-
-
-class NoRoomError(Exception):
-    """The matrix may not grow any further."""
+_SPARE_BLOCKS = 2
 
 
 class Columns:
@@ -61,6 +57,6 @@ class Columns:
 
 def _free_bytes(like: Any) -> float:
     if isinstance(like, np.ndarray) or like.device.platform == "cpu":
-        return psutil.virtual_memory().available
+        return free_bytes()
     stats = like.device.memory_stats()
     return stats["bytes_limit"] - stats["bytes_in_use"]

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.numerics.columns import Columns, NoRoomError
+from saddlesweep.numerics.columns import Columns
+from saddlesweep.numerics.memory import NoRoomError
 from saddlesweep.numerics.wishart import chi
 
 # In units of the precision's ε, and relative: a residual this small is rounding.

@@ -4,7 +4,12 @@ import numpy as np
 
 from saddlesweep.models.linear_gan.options import TrainOptions
 from saddlesweep.models.linear_gan.quadratic import spectrum
-from saddlesweep.models.linear_gan.training.sampling import is_lazy, lazy_bytes, room_for
+from saddlesweep.models.linear_gan.training.sampling import (
+    is_lazy,
+    krylov_bytes,
+    lazy_bytes,
+    room_for,
+)
 from saddlesweep.numerics.arrays import Array, Table
 
 THEORY = 4e-6  # mostly writing the tile
@@ -55,7 +60,7 @@ def exact_bytes(rows: Table) -> Array:
 
 def train_bytes(options: TrainOptions, rows: Table) -> Array:
     d = rows["d"].astype(float)
-    return np.where(is_lazy(options.sampler, d), 100 * np.minimum(d, 2048) ** 2, 3 * 8 * d**2)
+    return np.where(is_lazy(options.sampler, d), krylov_bytes(np.minimum(d, 2048)), 3 * 8 * d**2)
 
 
 def data_bytes(options: TrainOptions, rows: Table) -> Array:

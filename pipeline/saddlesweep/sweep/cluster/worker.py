@@ -10,6 +10,7 @@ from typing import Any
 import dask
 from distributed import Nanny
 
+from saddlesweep.numerics.environment import WORKER_BYTES
 from saddlesweep.sweep.cluster.credentials import credentials
 from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU, collect_garbage_rarely
 from saddlesweep.sweep.cluster.site import LOOPBACK
@@ -38,6 +39,8 @@ DASK_CONFIG = {
 def dask_setup(worker: Any) -> None:
     """Dask calls this in each worker that preloads this module."""
     collect_garbage_rarely()
+    if limit := worker.memory_manager.memory_limit:
+        os.environ[WORKER_BYTES] = str(limit)
 
 
 def nannies(

@@ -23,9 +23,10 @@ from saddlesweep.models.linear_gan.training.ending import conclude, sample_ratio
 from saddlesweep.models.linear_gan.training.game import Lane
 from saddlesweep.models.linear_gan.training.loop import descend
 from saddlesweep.models.linear_gan.training.rules import Schedule
-from saddlesweep.models.linear_gan.training.sampling import by_size
+from saddlesweep.models.linear_gan.training.sampling import by_size, krylov_bytes
 from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.numerics.devices import computing_on, find_device
+from saddlesweep.numerics.memory import free_bytes
 from saddlesweep.numerics.threads import one_blas_thread
 
 # The first depth only tells how far the second has settled.
@@ -53,6 +54,8 @@ def _solve_lazily(
             game = KrylovStart(draw)
             half = game.project(min(DEPTHS[0], draw.d))
             for depth in DEPTHS[1:]:
+                if depth > DEPTHS[1] and krylov_bytes(min(depth, draw.d)) > free_bytes():
+                    break
                 now, waiting = game.project(min(depth, draw.d)), []
                 for row in members[:, None]:
                     columns, settled = play(

@@ -20,6 +20,7 @@ from saddlesweep.models.linear_gan.training import batches
 from saddlesweep.models.linear_gan.training.game import Arrays, Lane, Layout, on_sphere
 from saddlesweep.models.linear_gan.training.reference import exact_columns
 from saddlesweep.numerics.arrays import Table
+from saddlesweep.numerics.memory import require_room
 from saddlesweep.numerics.optimisers import Pair
 
 # There are no data matrices to read, so running points together would save nothing.
@@ -40,6 +41,7 @@ class InEigenbasis:
         return 8 * 32 * lanes * draw.d
 
     def draw(self, draw: Draw, layout: Layout, dtype: type) -> Arrays:
+        require_room(2 * 8 * draw.d**2, f"the spectrum at d = {draw.d}")
         return {name: x[0].astype(dtype) for name, x in whole_game(draw)._asdict().items()}
 
     def constants(self, draw: Draw, data: Arrays, rows: Table) -> Table:

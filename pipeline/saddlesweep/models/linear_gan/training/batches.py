@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.draws import Draw, draws
@@ -19,6 +18,7 @@ from saddlesweep.models.linear_gan.training.loop import descend
 from saddlesweep.models.linear_gan.training.rules import Schedule
 from saddlesweep.numerics.arrays import Array, Table, powers_of_two, slices, take
 from saddlesweep.numerics.devices import computing_on, find_device
+from saddlesweep.numerics.memory import require_room
 from saddlesweep.numerics.threads import one_blas_thread
 
 # Of a GPU's memory. While its draws are being stacked, a batch takes twice its size.
@@ -72,12 +72,9 @@ def _batches(
         waiting, room = list(same_size), 1
         draw, lanes = waiting[0][0], _width(layout, max(rows.size for _, rows in waiting))
         needed = game.bytes_of(draw, lanes) * np.dtype(dtype).itemsize / 8
-        if layout.memory is None and needed > psutil.virtual_memory().available:
-            raise InputError(
-                f"one whole draw at d = {draw.d} needs {needed / 1e9:.3g} GB, more than is free. "
-                "Use `precision: float32`, or fewer workers."
-            )
-        if layout.memory is not None:
+        if layout.memory is None:
+            require_room(needed, f"a whole draw at d = {draw.d}")
+        else:
             if needed > 2 * layout.memory:
                 raise InputError(
                     f"one draw at d = {draw.d} needs {needed / 1e9:.3g} GB, more than the GPU has "

@@ -18,8 +18,8 @@ from saddlesweep.models.linear_gan.training.lazy_game import LazyData, LazyGame
 from saddlesweep.models.linear_gan.training.rules import Schedule
 from saddlesweep.models.linear_gan.training.sampling import by_size, room_for
 from saddlesweep.numerics.arrays import Array, Table, take
-from saddlesweep.numerics.columns import NoRoomError
 from saddlesweep.numerics.devices import computing_on, find_device
+from saddlesweep.numerics.memory import NoRoomError
 from saddlesweep.numerics.optimisers import OPTIMISERS, repeat_in_python
 from saddlesweep.numerics.threads import one_blas_thread
 

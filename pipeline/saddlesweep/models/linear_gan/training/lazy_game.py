@@ -11,8 +11,10 @@ from saddlesweep.models.linear_gan.channel import Channel, channels
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.shape import loss_parameters
+from saddlesweep.models.linear_gan.training.sampling import lazy_bytes
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.lazy_gaussian import LazyGaussian
+from saddlesweep.numerics.memory import require_room
 from saddlesweep.numerics.wishart import isotropic_vectors
 
 # On a CPU the loss takes the scores in pieces of these few lengths, as each is compiled anew.
@@ -32,6 +34,7 @@ class LazyData(NamedTuple):
     @classmethod
     def of(cls, xp: Any, draw: Draw, room: int, dtype: type) -> Self:
         counts, rng = (int(draw.n), int(draw.n_fake)), draw.rng
+        require_room(lazy_bytes(draw.d, sum(counts), "float64", 0), "a lazy draw")
         scales = np.repeat(np.sqrt([draw.eta, draw.eta_fake]), counts)
         samples = LazyGaussian(xp, rng, draw.d, scales, room, dtype)
         samples.draw_column(np.pad(rng.standard_normal(counts[0]), (0, counts[1])))

@@ -38,7 +38,14 @@ def room_for(d: Array | int, samples: Array | float, precision: str, max_memory:
     return np.where((columns >= 1.5 * d) & (samples + 3 >= d / 2), d, most)
 
 
-def lazy_bytes(d: Array, samples: Array, precision: str, directions: Array | float) -> Array:
+def lazy_bytes(
+    d: Array | int, samples: Array | int, precision: str, directions: Array | float
+) -> Any:
     """What a lazy draw takes when it has used all its `directions`."""
     columns = np.where(directions >= d, 1.5 * d, 2 * directions)
     return samples * (columns * np.dtype(precision).itemsize + 8 * _WORK_ARRAYS)
+
+
+def krylov_bytes(depth: Array | int) -> Any:
+    """What drawing and diagonalising a Krylov space of the quadratic game takes."""
+    return 100 * depth**2
