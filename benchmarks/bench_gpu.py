@@ -58,6 +58,7 @@ def run(seed: int) -> Iterator[Row | Limit]:
 def first_calls(d: int = D, device: str = "gpu") -> Iterator[Limit]:
     """In new processes with a GPU worker's environment: with an empty cache, and then with that."""
     arguments = POINT | {"lam": LAMS.tolist(), "d": d, "trials": 1, "device": device}
+    arguments["sampler"] = "dense"
     script = f"from saddlesweep import linear_gan; linear_gan.train(**{arguments})"
     plain = {name: value for name, value in os.environ.items() if name not in ONE_CORE}
     with tempfile.TemporaryDirectory() as folder:

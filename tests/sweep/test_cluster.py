@@ -29,7 +29,7 @@ def test_the_cluster_is_private_and_leaves_nothing_behind(tmp_path):
             ("gpu", "PJRT_NPROC", os.getenv("PJRT_NPROC")),
             ("gpu", GPU_WORKER, "1"),
         ]:
-            assert client.submit(os.getenv, name, resources={pool: 1}).result() == value
+            assert client.submit(os.getenv, name, resources={pool: 1}, pure=False).result() == value
         # More than a pipe holds, as a loss with a debugging line may print.
         client.submit(print, "loud " * 20_000, flush=True).result(timeout=30)
         processes = set(psutil.Process().children(recursive=True)) - before

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.hardware import ONE_CORE
+from saddlesweep.sweep.cluster.hardware import ONE_BLAS_THREAD
 from saddlesweep.sweep.cluster.site import LOOPBACK, Site
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def connect(order: Order, on_failure: Callable[[str], None]) -> Iterator[Connect
     command = [sys.executable, "-P", "-m", "saddlesweep.sweep.cluster.host"]
     # The host kills its workers, and Python then frees their semaphores, with a warning.
     quiet = {"PYTHONWARNINGS": "ignore:resource_tracker"}
-    pipe, environment = subprocess.PIPE, os.environ | ONE_CORE | quiet
+    pipe, environment = subprocess.PIPE, os.environ | ONE_BLAS_THREAD | quiet
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as host:
         assert host.stdin
         assert host.stdout

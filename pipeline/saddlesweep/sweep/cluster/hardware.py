@@ -9,14 +9,12 @@ from functools import cache
 
 from saddlesweep.numerics.environment import GPU_WORKER
 
-_ONE_BLAS_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"
-)
+ONE_BLAS_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # The environment of a process that is to use one core.
-ONE_CORE = _ONE_BLAS_THREAD | {"PJRT_NPROC": "1"}
+ONE_CORE = ONE_BLAS_THREAD | {"PJRT_NPROC": "1"}
 # That of one that is to use a GPU. PJRT_NPROC would also leave XLA one thread in which to compile
 # the many kernels that it tries out on the card.
-ONE_GPU = _ONE_BLAS_THREAD | {GPU_WORKER: "1"}
+ONE_GPU = ONE_BLAS_THREAD | {GPU_WORKER: "1"}
 
 
 def collect_garbage_rarely() -> None:
