@@ -139,7 +139,7 @@ def test_given_steps_trajectories_and_time_averages_are_those_of_a_plain_loop():
     assert (names(result.status), result.steps) == ("not_converged", 41)
     assert result.x.isnull().all()
     np.testing.assert_allclose(result.trajectory_x, np.array(path)[result.step], atol=1e-13)
-    np.testing.assert_allclose(result.x_time_average, np.mean(path[21:], axis=0), atol=1e-13)
+    np.testing.assert_allclose(result.x_time_average_mean, np.mean(path[21:], axis=0), atol=1e-13)
 
 
 def test_a_trial_depends_on_nothing_around_it(monkeypatch):

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, ValidationInfo, create_model, model_validator
 
 from saddlesweep.errors import InputError
 from saddlesweep.model.steps import StepOptions
+from saddlesweep.numerics.steps import checkpoints_up_to
 from saddlesweep.settings import Count, Number, Switch
-
-_CHECKPOINTS_A_DECADE = 24
 
 
 class GameOptions(StepOptions):
@@ -37,11 +35,7 @@ class GameOptions(StepOptions):
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
-        """The steps that trajectories keep."""
-        if not self.trajectories:
-            return ()
-        ladder = np.rint(10 ** (np.arange(9 * _CHECKPOINTS_A_DECADE) / _CHECKPOINTS_A_DECADE))
-        return (0, *np.unique(ladder[ladder < self.max_steps]).astype(int).tolist(), self.max_steps)
+        return checkpoints_up_to(self.max_steps) if self.trajectories else ()
 
 
 def with_defaults(defaults: Mapping[str, Any]) -> type[GameOptions]:

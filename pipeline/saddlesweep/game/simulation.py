@@ -33,9 +33,11 @@ class Status(IntEnum):
     beaten = 9
 
 
+# Has a mean over all the trials that give it a value, solved or not.
+_averaged = partial(Variable, observable=False, averaged=True)
 _RECORDS = {
     "status": Variable("how the trial ended", flags=Status),
-    "steps": Variable("steps taken", dtype=np.int32, observable=False),
+    "steps": _averaged("steps taken", dtype=np.int32),
     "gradient_norm": Variable("final step, relative to the players", observable=False),
     "curvature": Variable("at rest: top eigenvalue of the Hessian in v", observable=False),
 }
@@ -107,10 +109,10 @@ def _with_options(
     variables = {**observables, **_RECORDS}
     for name, variable in observables.items():
         meaning = f"no solution: {name} averaged over the second half of a run that did not rest"
-        variables[f"{name}_time_average"] = Variable(meaning, dims=variable.dims, observable=False)
+        variables[f"{name}_time_average"] = _averaged(meaning, dims=variable.dims)
         if options.trajectories:
             meaning, dims = f"during training: {variable.meaning}", ("step", *variable.dims)
-            variables[f"trajectory_{name}"] = Variable(meaning, dims=dims, observable=False)
+            variables[f"trajectory_{name}"] = _averaged(meaning, dims=dims)
     return {
         "function": partial(deferred("saddlesweep.game.training", "train"), rules),
         "variables": variables,

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import (
     Field,
     PlainSerializer,
@@ -16,6 +15,7 @@ from saddlesweep.model.steps import StepOptions
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.training.sampling import LEAST_LAZY
 from saddlesweep.models.linear_gan.user_loss import find_loss
+from saddlesweep.numerics.steps import checkpoints_up_to
 from saddlesweep.settings import Count, Number, Settings, Switch, describe, number
 
 _TOL = {"float64": 1e-9, "float32": 1e-5}
@@ -23,7 +23,6 @@ _LEAST_TOL_IN_FLOAT32 = 1e-6
 _PATH_TOL, _PATH_TOL_FOR_TRAJECTORIES = 1e-2, 1e-4
 MAX_WHOLE = 10_000  # the largest d of a draw that is not lazy
 _MAX_BATCH = 10**6
-_CHECKPOINTS_A_DECADE = 24
 
 
 def _loss(setting: Any, info: ValidationInfo) -> Loss:
@@ -144,11 +143,7 @@ class TrainOptions(StepOptions):
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
-        """The steps that trajectories keep: 0, and a logarithmic ladder up to `max_steps`."""
-        if not self.trajectories:
-            return ()
-        ladder = np.rint(10 ** (np.arange(9 * _CHECKPOINTS_A_DECADE) / _CHECKPOINTS_A_DECADE))
-        return (0, *np.unique(ladder[ladder < self.max_steps]).astype(int).tolist(), self.max_steps)
+        return checkpoints_up_to(self.max_steps) if self.trajectories else ()
 
 
 class DataTrainOptions(TrainOptions):
