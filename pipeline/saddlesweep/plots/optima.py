@@ -85,7 +85,8 @@ def _panel(ax: Axes, best: xr.Dataset, name: str) -> Legend:
     else:
         ax.set_xlabel(style.axis_label(best[axes[0]]))
         x = np.sort(best[axes[0]].values)
-        ax.set_xscale("log" if is_logarithmic(x[np.isfinite(x)]) else "linear")
+        if is_logarithmic(x[np.isfinite(x)]):
+            style.use_log_scale(ax.xaxis)
     shown = np.concatenate([line.get_ydata() for line in ax.lines])
     shown = shown[np.isfinite(shown)]
     if not shown.size:

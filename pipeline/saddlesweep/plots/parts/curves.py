@@ -102,7 +102,7 @@ def curves(
     if is_numeric(axis):
         values = np.sort(np.ravel(axis))
         if is_logarithmic(values):
-            ax.set_xscale("log")
+            style.use_log_scale(ax.xaxis)
         # Also for a panel that stays empty.
         ax.update_datalim([(end, 1) for end in values[[0, -1]]], updatey=False)
         ax.autoscale(axis="x")

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LogNorm, Normalize
 
@@ -25,7 +25,7 @@ def place(axis: Axis, coordinate: xr.DataArray) -> Array:
     axis.set_label_text(style.axis_label(coordinate))
     if values.size > _MAX_TICKS and np.isfinite(values).all():
         if is_logarithmic(values):
-            axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log"})
+            style.use_log_scale(axis)
         return values
     ticks = evenly_spaced(range(values.size), _MAX_TICKS)
     digits = 6 if values.size <= _MAX_TICKS else 3

@@ -42,9 +42,9 @@ def phase_panel(
 
     def draw(ax: Axes, panel: Results) -> Legend:
         legend: Legend = {}
-        for name, set_scale in zip(plane, (ax.set_xscale, ax.set_yscale), strict=True):
+        for name, axis in zip(plane, (ax.xaxis, ax.yaxis), strict=True):
             if is_logarithmic(np.sort(np.ravel(results["theory"][name]))):
-                set_scale("log")
+                style.use_log_scale(axis)
         if "theory" in panel:
             legend |= _draw_phases(ax, panel, plane, boundaries)
         else:

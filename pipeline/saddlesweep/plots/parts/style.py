@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.mathtext import MathTextParser
+from matplotlib.ticker import LogFormatterSciNotation
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -72,6 +74,25 @@ def tex_number(value: float) -> str:
         return mantissa
     power = f"10^{{{int(exponent)}}}"
     return power if mantissa == "1" else rf"{mantissa}\times {power}"
+
+
+def use_log_scale(axis: Axis) -> None:
+    if isinstance(axis, XAxis):
+        axis.axes.set_xscale("log")
+        axis.set_minor_formatter(_FewMinorLabels(labelOnlyBase=False))
+    else:
+        axis.axes.set_yscale("log")
+
+
+class _FewMinorLabels(LogFormatterSciNotation):
+    """Over about a decade Matplotlib labels 2, 3, 4 and 6, which overlap side by side."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        assert self.axis
+        decades = np.ptp(np.log10(self.axis.get_view_interval()))
+        digit = int(f"{x:.0e}"[0])
+        is_shown = decades <= 0.4 or digit in ((3,) if decades > 1 else (2, 3, 6))
+        return super().__call__(x, pos) if is_shown else ""
 
 
 def note(ax: Axes, text: str) -> None:
