@@ -1,6 +1,8 @@
 """Checked mappings of settings, with errors in the user's terms."""
 
-from collections.abc import Collection, Mapping
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
@@ -26,6 +28,8 @@ def number(value: Any) -> float:
         raise InputError(f"expected a number, found {describe(value)}")
     if value != value:
         raise InputError("expected a number, found NaN")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InputError("this number is too large")
     return value  # type: ignore[return-value]
 
 
@@ -68,6 +72,23 @@ def refuse_unknown(values: Mapping[Any, Any], known: Collection[str]) -> None:
     for key in values:
         if key not in known:
             raise InputError(unknown("key", key, known), key)
+
+
+def named_files(
+    pairs: Iterable[Any], kind: type, hook: str, taken: Collection[str] = ()
+) -> Iterator[tuple[str, Any]]:
+    """Check what a model's `hook` yields: pairs of a name for a file, and a value of this kind."""
+    seen = set(taken)
+    for pair in pairs:
+        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], kind)):
+            raise InputError(f"expected (name, {kind.__name__}) pairs; found {pair!r}", hook)
+        name = pair[0]
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w .+=-]*", name):
+            raise InputError(f"{name!r} cannot be the name of a file", hook)
+        if name in seen:
+            raise InputError(f"two {kind.__name__.lower()}s are called {name!r}", hook)
+        seen.add(name)
+        yield pair
 
 
 class Settings(BaseModel):

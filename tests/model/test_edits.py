@@ -31,9 +31,10 @@ def own_decimal_context():
         yield
 
 
-def run(folder, source, sweep="grid: {x: [1, 2]}"):
+def run(folder, source, sweep="grid: {x: [1, 2]}", figures=False):
     (folder / "mine.py").write_text(IMPORTS + source)
-    return carry_out(plan_for(folder, f"sweeps: {{s: {{model: 'mine.py:model', {sweep}}}}}"))
+    study = f"sweeps: {{s: {{model: 'mine.py:model', {sweep}}}}}"
+    return carry_out(plan_for(folder, study), figures)
 
 
 def stored(folder, method="theory"):
@@ -222,3 +223,36 @@ def test_an_analysis_refuses_a_model_with_other_phases_or_other_curves(other):
         assert found.x.item() == pytest.approx(2.5)
         with pytest.raises(SaddlesweepError, match="does not give the Dataset's numbers"):
             analysis.phase_boundaries(part, model=other)
+
+
+def test_one_setting_of_several_with_curves_of_different_lengths_can_be_analysed():
+    model = Model(
+        parameters=X,
+        settings={"length": 1},
+        variables={"c": Variable(dims="t")},
+        theory=lambda p: {"c": (p.x[:, None] - 2 - np.arange(p.length)) ** 2},
+    )
+    theory = model.theory(x=[1, 5], length=[2, 3])
+    best = analysis.optimum(theory.sel(length=2), "c", along="x", model=model)
+    np.testing.assert_allclose(best.x_best, [2, 3], atol=1e-4)
+
+
+def test_a_python_call_too_refuses_a_theory_that_mixes_its_points():
+    model = Model(parameters=X, theory=lambda p: {"y": np.max([p.x, 1 + 0 * p.x])})
+    with pytest.raises(SaddlesweepError, match="for a point alone"):
+        model.theory(x=[0, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("hook", "cause"),
+    [
+        ("analyses=lambda results, _: results.items()", "two datasets are called 'theory'"),
+        ("analyses=lambda results, _: results['z']", r"mine\.py:6: KeyError"),
+        ("figures=lambda results, _: results['z']", r"mine\.py:6: KeyError"),
+    ],
+)
+def test_a_faulty_hook_is_named(tmp_path, hook, cause):
+    source = f"model = Model(parameters=X, theory=lambda p: {{'y': p.x}}, {hook})"
+    with pytest.raises(SaddlesweepError, match=cause):
+        run(tmp_path, source, figures=True)
+    assert stored(tmp_path).y.values.tolist() == [1, 2]

@@ -12,9 +12,18 @@ from saddlesweep.analysis.solver import Solver
 from saddlesweep.compute.questions import Questions
 from saddlesweep.datasets.observables import observables
 from saddlesweep.model.model import Model
+from saddlesweep.settings import named_files
 
 
 def derive(
+    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None, questions: Questions
+) -> Iterator[tuple[str, xr.Dataset]]:
+    # `open_sweep` gives the methods' stores and the analyses side by side.
+    analyses = _analyses(model, results, solver, questions)
+    return named_files(analyses, xr.Dataset, "analyses", taken=results)
+
+
+def _analyses(
     model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None, questions: Questions
 ) -> Iterator[tuple[str, xr.Dataset]]:
     if solver and "phase" in results["theory"] and sought_along(results["theory"], solver):
@@ -25,7 +34,7 @@ def derive(
     for scaling in questions.scalings:
         yield scaling.name, collapse(results[scaling.method], scaling)
     if model.analyses:
-        yield from model.analyses(results, solver)
+        yield from model.analyses(results, solver) or ()
     for method, simulation in results.items():
         yield from _agreements(model, method, simulation)
 

@@ -80,6 +80,11 @@ def locate_optimum(theory: xr.Dataset, solver: Solver, question: OptimumQuestion
     question.check(solver.request)
     of, along, maximum = question.of, question.along, question.maximum
     further, sign = further_dims(solver.request.method, of), -1.0 if maximum else 1.0
+    # The Dataset may be cut from one in which another setting had further labels.
+    for dim, labels in further.items():
+        if not (known := np.isin(theory[dim], labels)).any():
+            raise InputError(f"with these settings, {of} has no value at this {dim}", "of")
+        theory = theory.isel({dim: known}) if known.ndim else theory
     picks = [
         [labels.index(label) for label in np.atleast_1d(theory[dim]).tolist()]
         for dim, labels in further.items()

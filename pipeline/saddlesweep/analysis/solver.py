@@ -16,6 +16,7 @@ from saddlesweep.datasets.grids import require
 from saddlesweep.errors import InputError
 from saddlesweep.model.formula import Formula
 from saddlesweep.model.loading import builtin_model_of, find_model
+from saddlesweep.model.method import Method
 from saddlesweep.model.model import Model
 from saddlesweep.numerics.arrays import Array, Table, join, take
 from saddlesweep.settings import refuse_unknown
@@ -102,13 +103,7 @@ class Solver:
             if not is_there or not (variable.observable or name == "phase"):
                 continue
             stored = theory.variables[name].isel(picks, missing_dims="ignore")
-            found = xr.Variable((*variable.along, "point"), solved[name])
-            for dim in variable.along:
-                labels = family.method.dimensions[dim]
-                if not np.isin(theory[dim], labels).all():
-                    return False
-                at = np.vectorize(labels.index)(theory[dim].values)
-                found = found.isel({dim: at})
+            found = _at_labels_of(theory, family.method, name, solved[name])
             if name == "phase":
                 if not flag_codes(theory.phase).items() <= variable.codes.items():
                     return False
@@ -118,6 +113,15 @@ class Solver:
             if not (np.isclose(found, stored, atol=slack) | np.isnan(stored)).all():
                 return False
         return True
+
+
+def _at_labels_of(theory: xr.Dataset, method: Method, name: str, column: Array) -> xr.Variable:
+    """The Dataset may have been cut along a further dimension, or widened by another setting."""
+    along = method.variables[name].along
+    labels = {dim: list(method.dimensions[dim]) for dim in along}
+    found = xr.DataArray(column, labels, (*along, "point"))
+    found = found.reindex({dim: np.atleast_1d(theory[dim]) for dim in along})
+    return found.variable.squeeze([dim for dim in along if dim not in theory.dims])
 
 
 def _settings(theory: xr.Dataset, model: Model, given: Mapping[str, Any]) -> dict[str, Any]:

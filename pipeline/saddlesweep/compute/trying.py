@@ -33,7 +33,7 @@ def needs_trying(request: Request) -> bool:
 
 
 def try_out(request: Request, thorough: bool) -> Measurement:
-    """Without `thorough`, only as many calls as it takes to find the variables."""
+    """Without `thorough`, only the calls that find the variables, and one quick check."""
     check_signature(request.method, request.chosen)
     with request.surroundings.entered():
         result, rows, seconds = _first_result(request)
@@ -46,7 +46,9 @@ def try_out(request: Request, thorough: bool) -> Measurement:
     if count is None:
         caller.store_one(complete.method.blank(1), 0, result)
     else:
-        caller.as_columns(result, count)
+        columns = caller.as_columns(result, count)
+        if not thorough and count > 1 and seconds < _QUICK_SECONDS:
+            _check_independence(complete, rows, columns)
     if not thorough:
         return first
     timer = _time_sizes if request.method.size else _time_batches

@@ -104,7 +104,8 @@ class Model:
         self.functions = {function.__name__: function for function in functions}
         files = [data] if isinstance(data, str | Path) else data
         self.data = tuple(self.folder / Path(file).expanduser() for file in files)
-        self.settings_class, self._adapt = settings_class(settings), adapt
+        with under("settings"):
+            self.settings_class, self._adapt = settings_class(settings), adapt
         self._declared = {
             "parameters": parameters,
             "theory": theory,
@@ -182,7 +183,9 @@ class Model:
                 raise InputError("a model needs at least one")
             self.parameters = tuple(_parameter(*each) for each in parameters.items())
         with under("variables"):
-            self.variables = {n: Variable.named(n, v) for n, v in described["variables"].items()}
+            self.variables = {
+                n: Variable.named(n, v) for n, v in mapping(described["variables"]).items()
+            }
         self.dimensions = dimension_labels(described["dimensions"])
 
         self.methods: dict[str, Method] = {}
@@ -193,7 +196,7 @@ class Model:
         simulations = simulate if isinstance(simulate, Mapping) else {"simulate": simulate}
         check_names(simulations, "simulation")
         for name, each in simulations.items():
-            if name in _RESERVED | {"theory"} or name in vars(self).keys() - {"simulate"}:
+            if name in _RESERVED | {"theory"} or name in {*vars(self), *vars(Model)}:
                 raise InputError(f"saddlesweep uses the name {name!r}: rename that simulation")
             if each is not None:
                 self.methods[name] = self._method(name, each, Simulation, "as_simulation")

@@ -7,14 +7,15 @@ from pydantic import Field, create_model
 
 from saddlesweep.errors import InputError
 from saddlesweep.model.variable import check_names
-from saddlesweep.settings import Count, Number, Settings, Switch
+from saddlesweep.settings import Count, Number, Settings, Switch, mapping
 
 Declared = type[Settings] | Mapping[str, Any]
 
 
 def settings_class(declared: Declared) -> type[Settings]:
-    if not isinstance(declared, Mapping):
+    if isinstance(declared, type) and issubclass(declared, Settings):
         return declared
+    declared = mapping(declared)
     check_names(declared, "setting")
     fields: dict[str, Any] = {name: _field(name, default) for name, default in declared.items()}
     return create_model("Options", __base__=Settings, **fields)

@@ -1,18 +1,17 @@
 """All the figures of a sweep: its model's, then those of its analyses."""
 
-import re
 from typing import TYPE_CHECKING
 
 import xarray as xr
 from matplotlib.figure import Figure
 
-from saddlesweep.errors import InputError
 from saddlesweep.plots.comparisons import agreement_figure
 from saddlesweep.plots.defaults import default_figures
 from saddlesweep.plots.optima import optimum_figure
 from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Results
 from saddlesweep.plots.scaling import scaling_figures
+from saddlesweep.settings import named_files
 
 if TYPE_CHECKING:
     from saddlesweep.model.model import Model
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 def every_figure(model: "Model", results: Results, analyses: Results) -> Figures:
     results = described(results, model)
     if model.figures:
-        yield from _checked(model.figures(results, analyses))
+        yield from named_files(model.figures(results, analyses) or (), Figure, "figures")
     else:
         yield from default_figures(results, analyses, model.outcomes)
     for name, dataset in analyses.items():
@@ -35,18 +34,3 @@ def _of_analysis(name: str, dataset: xr.Dataset, model: "Model") -> Figures:
         yield name, optimum_figure(described({name: dataset.load()}, model)[name])
     elif dataset.attrs.get("method") == "scaling":
         yield from scaling_figures(name, described({name: dataset.load()}, model)[name])
-
-
-def _checked(figures: Figures) -> Figures:
-    """A model's own figures, whose names become those of files."""
-    seen = set()
-    for pair in figures or ():
-        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], Figure)):
-            raise InputError(f"expected (name, Figure) pairs; found {pair!r}", "figures")
-        name = pair[0]
-        if not isinstance(name, str) or not re.fullmatch(r"\w[\w .+=-]*", name):
-            raise InputError(f"{name!r} cannot be the name of a file", "figures")
-        if name in seen:
-            raise InputError(f"two figures are called {name!r}", "figures")
-        seen.add(name)
-        yield pair

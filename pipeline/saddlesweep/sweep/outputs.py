@@ -11,6 +11,7 @@ from saddlesweep.compute.family import Family
 from saddlesweep.compute.questions import Questions
 from saddlesweep.compute.request import Request
 from saddlesweep.datasets.stores import attributes, seal, write_store
+from saddlesweep.model.code.files import at_users_line
 from saddlesweep.model.code.our_code import code_key, digest
 from saddlesweep.model.model import Model
 from saddlesweep.sweep.storage.changes import code_changes
@@ -91,6 +92,7 @@ class Outputs:
 
         sources = {path.stem: attributes(path)["content_key"] for path in self.stores}
 
+        @at_users_line()
         def write(drafts: Path) -> list[Path]:
             paths, solver = [], Solver(theory, run_each, workers) if theory else None
             for name, dataset in derive(self.model, self.open_stores(), solver, self.questions):
@@ -124,7 +126,7 @@ class Outputs:
 
     def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
         """Each share sets up every figure, and saves its own: saving is most of the work."""
-        with _DRAWING, self.request.surroundings.entered():
+        with _DRAWING, self.request.surroundings.entered(), at_users_line():
             from saddlesweep.plots.every import every_figure
             from saddlesweep.plots.parts.files import save
 
