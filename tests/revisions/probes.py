@@ -61,9 +61,9 @@ PROBES = {
     "linear_gan.closed_form": [gan()],
     "linear_gan.general_theory": [gan("logcosh", GAN | {"alpha": 10, "lam": [1, 5, 12]})],
     "linear_gan.exact": [gan(exact={"d": [30, 10**6], "trials": 1, "stationary": True})],
-    "linear_gan.train_on_spectrum": [training("quadratic")],
-    "linear_gan.train_in_krylov_space": [training("quadratic", d=[300, 10**9])],
-    "linear_gan.train_lazily": [training("logcosh", d=300, trials=1)],
+    "linear_gan.train_on_spectrum": [training("quadratic", sampler="spectrum")],
+    "linear_gan.train_in_krylov_space": [training("quadratic", d=[16, 300, 10**9])],
+    "linear_gan.train_lazily": [training("logcosh", d=[16, 300], trials=1)],
     "linear_gan.train_on_data": [
         training("logcosh", sampler="dense"),
         training("logcosh", optimizer="adam", batch_size=8, max_steps=20),

@@ -109,7 +109,8 @@ def _training(loss: Loss, options: TrainOptions) -> dict[str, Any]:
     if options.is_dense:
         kernel, cost, memory = "training.on_data", costs.train_on_data, costs.data_bytes
     elif loss.is_quadratic:
-        kernel, cost, memory = "quadratic.krylov_train", costs.train, costs.train_bytes
+        kernel = "quadratic.train" if options.sampler == "spectrum" else "quadratic.krylov_train"
+        cost, memory = costs.train, costs.train_bytes
     else:
         kernel, cost, memory = "training.lazy", costs.train_lazily, costs.bytes_of_lazy
     return {
