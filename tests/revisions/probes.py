@@ -16,6 +16,8 @@ INCIDENTAL = (
     "distance",
     "residual",
     "steps",
+    "steps_mean",
+    "steps_sem",
     "gradient_norm",
     "curvature",
     "truncation_error",
