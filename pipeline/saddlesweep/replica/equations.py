@@ -75,7 +75,9 @@ class Equations:
         # A variable that is tied to others can be exponentially small, and is then known only to
         # their rounding. One that vanishes by symmetry is tied to none, and needs a pin instead.
         ties = jnp.abs(hessian) * (1 - np.eye(len(x))) * jnp.where(free, scale, 0)
-        scale += jnp.where(ties.max(axis=1) > _TIED * unit, _LEAST_SCALE, 0)
+        # Where f is stiff in it, the others move it less than that.
+        moved = jnp.fmin(ties.max(axis=1) / jnp.abs(jnp.diag(hessian)), _LEAST_SCALE)
+        scale += jnp.where(ties.max(axis=1) > _TIED * unit, moved, 0)
         length = jnp.maximum(jnp.abs(jacobian / stretch * scale).max(axis=1), _SHORTEST_ROW)
         # The equations of pinned variables count too: f may not depend on the free ones alone.
         step, misfit = _least_squares(jacobian / length[:, None], -excess / length, free)
