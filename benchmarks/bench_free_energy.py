@@ -17,7 +17,7 @@ from saddlesweep import analysis
 from saddlesweep.model.loading import find_model
 
 EXAMPLES = Path(__file__).parents[1] / "workflow/examples"
-SIDE, BASELINE_LINES = 200, 4
+SIDE, BASELINE_LINES = 200, 10
 # A minute on two cores.
 CORE_SECONDS = 120
 FIRST_POINT = """

@@ -18,6 +18,8 @@ MODERATE = 7.0
 _STALLED, _BLURRED = 1e-5, 0.2
 # A root this close to the pins of another branch belongs to that branch.
 _MERGED = 1e-8
+# This close to them, long and growing steps lead to no root.
+_FALLING_IN = 1e-2
 _MISFIT = 1e-6
 _RETREATS = 4
 
@@ -94,6 +96,7 @@ def newton(
 
         going = (valid | retreat) if patient else valid & steady & (size < _CAP)
         going &= ~still & ~merged & (np.abs(ahead).max(axis=1) < _FARTHEST)
+        going &= ~(valid & (found["from_pins"] < _FALLING_IN) & (size > _CAP) & ~steady)
         active = active[going]
     return Outcome(u, converged, broken, noise, x, scale, hessian)
 

@@ -15,7 +15,9 @@ from saddlesweep.replica.program import Program
 
 _ANCHORS, _ANCHOR_STARTS, _ANCHOR_NEIGHBOURS, _ROUNDS = 64, 8, 4, 6
 _NEIGHBOURS, _STARTS = 3, 2
-_START_RANGE, _START_STEPS, _CORRECTOR_STEPS = 3.0, 30, 30
+# This many anchors for each parameter are near a point.
+_NEAR_ANCHORS = 3
+_START_RANGE, _STEPS, _STEPS_AT_A_POINT = 3.0, 30, 12
 # Relative steps that end Newton's method: at a point, and on the way to one.
 _TOLERANCE, _PATH_TOLERANCE = 1e-6, 2e-2
 # A root has ended when the stride falls below this share of the way that is left, or of all of it.
@@ -49,7 +51,9 @@ class Search:
         found = newton(self.program, u, self.values[points], branch, steps=1, tolerance=_TOLERANCE)
         self._add(points, branch, found)
 
-    def try_starts(self, points: Array, seeds: Array, *, deflate: bool) -> None:
+    def try_starts(
+        self, points: Array, seeds: Array, *, deflate: bool, steps: int = _STEPS
+    ) -> None:
         """Start each branch at each of `points` from the random places that its `seeds` number."""
         which, branch = _pairs(np.arange(points.size), np.flatnonzero(self._free.any(axis=1)))
         points, seeds = points[which], seeds[which]
@@ -61,7 +65,7 @@ class Search:
             u * self._free[branch],
             self.values[points],
             branch,
-            steps=_START_STEPS,
+            steps=steps,
             tolerance=_TOLERANCE,
             avoid=self._known(points, branch) if deflate else None,
         )
@@ -88,7 +92,7 @@ class Search:
                 u[active] + (velocity[active] * length[:, None]).clip(-2, 2),
                 values,
                 branch[active],
-                steps=_CORRECTOR_STEPS,
+                steps=_STEPS,
                 tolerance=np.where(last, _TOLERANCE, _PATH_TOLERANCE),
                 patient=False,
             )
@@ -110,14 +114,21 @@ class Search:
             self._add(points[runs], branch[runs], Outcome(*columns))
 
     def follow_nearest(self, points: Array, survey: Survey, count: int) -> None:
-        """Follow each branch from the `count` nearest of the anchors that have it."""
+        """Follow each branch from the `count` nearest of the anchors that have it.
+
+        Beyond the first, only near ones count: to see a root end costs more than to reach a point.
+        """
         distance = _distances(self.program, self.values[points], survey.values)
+        near = min(max(_NEAR_ANCHORS * len(self.program.box.sides), 1), len(survey.values))
+        radius = np.sort(distance, axis=1)[:, near - 1, None]
         pairs = []
         for branch in np.flatnonzero(self._free.any(axis=1)):
             own = np.flatnonzero(survey.roots["branch"] == branch)
             anchors, anchor_of = np.unique(survey.roots["point"][own], return_inverse=True)
             nearest = np.argsort(distance[:, anchors], axis=1, kind="stable")[:, :count]
-            point, _, root = np.nonzero(nearest[:, :, None] == anchor_of)
+            wanted = np.take_along_axis(distance[:, anchors], nearest, axis=1) <= radius
+            wanted[:, :1] = True
+            point, _, root = np.nonzero(np.where(wanted, nearest, -1)[:, :, None] == anchor_of)
             pairs.append((points[point], own[root]))
         if pairs:
             targets, sources = (np.concatenate(each) for each in zip(*pairs, strict=True))
@@ -166,7 +177,7 @@ def survey(program: Program) -> Search:
 def search_fully(search: Search, points: Array, anchors: Survey) -> None:
     search.follow_nearest(points, anchors, _NEIGHBOURS)
     seeds = np.tile(np.arange(_STARTS), points.size)
-    search.try_starts(points.repeat(_STARTS), seeds, deflate=True)
+    search.try_starts(points.repeat(_STARTS), seeds, deflate=True, steps=_STEPS_AT_A_POINT)
 
 
 def repeats(roots: Array) -> Array:
