@@ -116,7 +116,8 @@ class Search:
     def follow_nearest(self, points: Array, survey: Survey, count: int) -> None:
         """Follow each branch from the `count` nearest of the anchors that have it.
 
-        Beyond the first, only near ones count: to see a root end costs more than to reach a point.
+        Far from all of those, one is enough: the root will most likely end, which is slow to see.
+        Closer, a straight line from one anchor may leave the root's region and miss the point.
         """
         distance = _distances(self.program, self.values[points], survey.values)
         near = min(max(_NEAR_ANCHORS * len(self.program.box.sides), 1), len(survey.values))
@@ -127,6 +128,7 @@ class Search:
             anchors, anchor_of = np.unique(survey.roots["point"][own], return_inverse=True)
             nearest = np.argsort(distance[:, anchors], axis=1, kind="stable")[:, :count]
             wanted = np.take_along_axis(distance[:, anchors], nearest, axis=1) <= radius
+            wanted[:] = wanted[:, :1]
             wanted[:, :1] = True
             point, _, root = np.nonzero(np.where(wanted, nearest, -1)[:, :, None] == anchor_of)
             pairs.append((points[point], own[root]))
