@@ -117,6 +117,13 @@ def test_the_boundaries_of_the_hopfield_model(T):
 
 
 @pytest.mark.slow
+def test_both_roots_are_found_right_up_to_a_spinodal():
+    end = reference_boundaries("hopfield", "T=0.02")["alpha_spinodal"]
+    theory = example("hopfield").theory(alpha=end * (1 - np.geomspace(0.1, 1e-7, 200)), T=0.02)
+    assert (theory.roots == 3).all()
+
+
+@pytest.mark.slow
 def test_the_hopfield_glass_sets_in_continuously():
     model, alpha = example("hopfield"), np.geomspace(0.001, 0.2, 12)
     theory = model.theory(alpha=alpha, T=[1.01, 1.5])

@@ -91,6 +91,7 @@ class Equations:
             "step": step,
             "x": x,
             "scale": scale,
+            "stretch": stretch,
             "saturated": stretch < 1e-2 * scale,
             "hessian": hessian,
             "size": size,

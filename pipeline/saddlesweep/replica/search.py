@@ -22,7 +22,7 @@ _START_RANGE, _STEPS, _STEPS_AT_A_POINT = 3.0, 30, 12
 _TOLERANCE, _PATH_TOLERANCE = 1e-6, 2e-2
 # A root has ended when the stride falls below this share of the way that is left, or of all of it.
 _SHORTEST_OF_REST, _SHORTEST, _MOST_STRIDES = 2e-3, 1e-9, 150
-_SAME_ROOT = 1e-5
+_SAME_ROOT, _PARTNER = 1e-5, 0.3
 
 
 class Survey(NamedTuple):
@@ -70,6 +70,35 @@ class Search:
             avoid=self._known(points, branch) if deflate else None,
         )
         self._add(points, branch, found)
+
+    def try_partners(self, points: Array) -> None:
+        """Start on both sides of each root at `points`, along its softest direction.
+
+        Near a spinodal a second root lies there, so close that both paths may have led to one.
+        """
+        roots = self.roots[np.isin(self.roots["point"], points)]
+        roots = roots[self._free[roots["branch"]].any(axis=1)]
+        free = self._free[roots["branch"]]
+        found = self.program.newton(roots["u"], self.values[roots["point"]], roots["branch"], 0)
+        jacobian = np.nan_to_num(found["hessian"] * (found["stretch"] * free)[:, None, :])
+        jacobian /= np.abs(jacobian).max(axis=2, keepdims=True) + 1e-300
+        # Pinned and saturated variables cannot move, so they are made stiff.
+        stiff = (
+            (~free | found["saturated"])[:, :, None] * np.eye(free.shape[1]) * free.shape[1] ** 2
+        )
+        softest = np.linalg.eigh(jacobian.mT @ jacobian + stiff).eigenvectors[:, :, 0] * free
+        u = np.concatenate([roots["u"] + side * _PARTNER * softest for side in (1, -1)])
+        points, branch = (np.tile(roots[name], 2) for name in ("point", "branch"))
+        reached = newton(
+            self.program,
+            u,
+            self.values[points],
+            branch,
+            steps=_STEPS,
+            tolerance=_TOLERANCE,
+            patient=False,
+        )
+        self._add(points, branch, reached)
 
     def follow(self, points: Array, origins: Array, roots: Array) -> None:
         """Carry each of `roots` from the parameters `origins` to one of `points`."""
@@ -178,6 +207,7 @@ def survey(program: Program) -> Search:
 
 def search_fully(search: Search, points: Array, anchors: Survey) -> None:
     search.follow_nearest(points, anchors, _NEIGHBOURS)
+    search.try_partners(points)
     seeds = np.tile(np.arange(_STARTS), points.size)
     search.try_starts(points.repeat(_STARTS), seeds, deflate=True, steps=_STEPS_AT_A_POINT)
 
