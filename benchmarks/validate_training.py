@@ -2,7 +2,7 @@
 
     python -m benchmarks.validate_training [--seed N] [--points N]
 
-A point of each case takes about three minutes of one core. It prints a table, and draws
+A point of each case takes about two minutes of one core. It prints a table, and draws
 the figure that the docs have as images/validation.png.
 """
 
