@@ -43,7 +43,7 @@ def check_keys(method: Method, result: Mapping[str, Any], optional: Any = ()) ->
 
 def as_array(method: Method, name: str, value: Any) -> Array:
     if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "biuf":
-        return value.astype(float).filled(np.nan)
+        return np.ma.filled(value.astype(float), np.nan)
     try:
         return np.asarray(value)
     except ValueError:
