@@ -14,13 +14,18 @@ EXACT = "linear_gan.exact"
 
 
 @pytest.mark.parametrize("name", ENTRIES)
-def test_each_revision_keeps_its_numbers_and_its_keys(name):
+def test_each_revision_keeps_its_code_and_its_keys(name):
     entry, recorded = ENTRIES[name], probes.recorded()[name]
     assert (entry["code"], entry["revision"]) == (current_code(entry), recorded["revision"]), (
         "a kernel has been edited: run `make numbers`"
     )
-    assert probes.differences(recorded["numbers"], probes.numbers(name)) == []
     assert probes.keys(name) == recorded["keys"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ENTRIES)
+def test_each_revision_keeps_its_numbers(name):
+    assert probes.differences(probes.recorded()[name]["numbers"], probes.numbers(name)) == []
 
 
 @pytest.fixture
