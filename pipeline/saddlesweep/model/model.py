@@ -103,6 +103,8 @@ class Model:
         self.analyses, self.margin = analyses, margin
         self.functions = {function.__name__: function for function in functions}
         files = [data] if isinstance(data, str | Path) else data
+        if not isinstance(files, Iterable):
+            raise InputError(f"expected the names of files; found {describe(data)}", "data")
         self.data = tuple(self.folder / Path(file).expanduser() for file in files)
         with under("settings"):
             self.settings_class, self._adapt = settings_class(settings), adapt

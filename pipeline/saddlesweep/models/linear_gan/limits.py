@@ -75,7 +75,8 @@ def check_training(loss: Loss, options: TrainOptions, axes: Mapping[str, Array])
 
 def _check_room(options: TrainOptions, alpha: Array, r: Array, d: Array) -> None:
     samples = np.add(*sample_counts(alpha, r, d))
-    size, wanted = (d, samples, options.precision), min(_LEAST_DIRECTIONS, d // 2, samples)
+    size = d, samples, options.precision
+    wanted = np.min([_LEAST_DIRECTIONS, d // 2, samples])
     if room_for(*size, options.max_memory) < wanted:
         raise InputError(
             f"alpha = {alpha:g}, r = {r:g} and d = {d} need about "
