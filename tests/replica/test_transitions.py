@@ -75,6 +75,21 @@ def test_a_jump_within_one_phase_is_first_order():
     np.testing.assert_allclose(found.h, np.array([-2, 0, 2]) / np.sqrt(27), atol=1e-7)
 
 
+def test_a_first_order_line_is_followed_to_its_critical_point():
+    """At a = −0.01 two roots coexist only for |h| < 0.0004, between two points of the grid."""
+    energy = FreeEnergy(
+        lambda x, p: x.m**4 / 4 + p.a * x.m**2 / 2 - p.h * x.m,
+        order={"m": (-3, 3)},
+        extremum="min m",
+    )
+    model = Model(parameters={"a": (-1, 1), "h": (-1, 1)}, theory=energy)
+    theory = model.theory(a=[-0.03, -0.01, 0.01], h=np.linspace(-0.93, 1, 50))
+    assert (theory.coexisting == 1).all()
+    found = analysis.phase_boundaries(theory, plane=("h",), model=model).sortby("a")
+    assert names(found["kind"]).tolist() == ["first_order"] * 2
+    np.testing.assert_allclose([found.a, found.h], [[-0.03, -0.01], [0, 0]], atol=1e-7)
+
+
 def test_a_solution_that_ends_too_early_is_flagged_and_not_altered():
     """Left of a = 0.3 one root is admissible, and right of it the other: no count changes."""
     energy = FreeEnergy(

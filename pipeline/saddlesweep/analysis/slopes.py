@@ -1,7 +1,10 @@
-"""The slope test: between two points, `value` must change as its derivatives at both say.
+"""What the slopes show between two points of one region: jumps of `value`, and kinks.
 
-It fails where a root was missed or a declared solution ends too early. It alters nothing.
+`value` must change as its derivatives at both points say. That test fails where a root was missed
+or a declared solution ends too early. It alters nothing.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +16,9 @@ from saddlesweep.numerics.arrays import Array, Table, join
 # As a share of 1 + |value|; the solver's own error is a tenth of it.
 _LEAST_JUMP = 1e-7
 _HALVINGS = 24
+# A gap may hide a kink if `value` bends this many times more in it than in those beside it, and
+# until halving has left this share of its change of slope.
+_PEAK, _SMOOTH = 1.1, 1e-2
 _SEEN = ("region", "value", "slope")
 
 
@@ -43,8 +49,8 @@ def jumps(solver: Solver, pairs: Table) -> Array:
         return misfit > np.abs(second - first) + _LEAST_JUMP * (1 + np.abs(pairs["low_value"]))
 
 
-def suspects(solver: Solver, name: str, stored: Table) -> Table:
-    """The neighbours along the parameter `name` that fail the test."""
+def neighbours(solver: Solver, name: str, stored: Table) -> Table:
+    """The pairs of neighbours along the parameter `name`, line by line and rising."""
     lines, axis = lines_along(solver, name, stored), solver.request.axes[name]
     order = np.argsort(axis)
     count = lines["place"].size
@@ -56,18 +62,68 @@ def suspects(solver: Solver, name: str, stored: Table) -> Table:
         columns = {key: np.moveaxis(lines[key][..., at], 0, -2) for key in _SEEN}
         flat = {key: each.reshape(*each.shape[:-2], -1) for key, each in columns.items()}
         pairs = with_end(pairs | {end: np.tile(axis[at].astype(float), count)}, end, flat)
-    return _where(pairs, jumps(solver, pairs))
+    return pairs
 
 
 def locate_jumps(solver: Solver, pairs: Table, reader: Reader) -> Table:
-    """Halve the suspects. A bend between two distant points then passes, and a jump never does."""
+    """Halve the pairs that fail the test. A bend then passes, and a jump never does."""
+    pairs = _where(pairs, jumps(solver, pairs))
     for _ in range(_HALVINGS):
         if not pairs["place"].size:
             break
-        middle = (pairs["low"] + pairs["high"]) / 2
-        seen = reader.solve(solver, rows_within(solver, pairs, middle))
-        halves = join([with_end(pairs | {end: middle}, end, seen) for end in ("low", "high")])
+        halves = _halves(solver, pairs, reader)
         pairs = _where(halves, jumps(solver, halves))
+    return _brackets(pairs)
+
+
+def locate_kinks(solver: Solver, pairs: Table, reader: Reader) -> Table:
+    """Follow each peak of the curvature into the half in which the slope changes more.
+
+    Near a critical point, two roots of one branch coexist only in a window that a grid steps over.
+    The regions on its two sides are the same, so only the slope shows the transition.
+    """
+    turn = _turn(solver, pairs)
+    bend = turn / (pairs["high"] - pairs["low"])
+    same_line = (np.diff(pairs["place"]) == 0) & (np.diff(pairs["axis"]) == 0)
+    peak = (pairs["low_region"] == pairs["high_region"]) & (turn > 0)
+    peak[1:] &= ~same_line | (bend[1:] > _PEAK * bend[:-1])
+    peak[:-1] &= ~same_line | (bend[:-1] > bend[1:])
+    gaps = _brackets(_where(pairs, peak))
+    return solver.in_chunks(partial(_follow_turns, reader=reader), gaps, solves=_HALVINGS // 2)
+
+
+def _follow_turns(solver: Solver, gaps: Table, reader: Reader) -> Table:
+    if not gaps["place"].size:
+        return gaps
+    pairs = gaps
+    for end in ("low", "high"):
+        pairs = with_end(pairs, end, reader.solve(solver, rows_within(solver, gaps, gaps[end])))
+    pairs["first_turn"] = _turn(solver, pairs)
+    for _ in range(_HALVINGS):
+        if not (count := pairs["place"].size):
+            break
+        halves = _halves(solver, pairs, reader)
+        turn = _turn(solver, halves)
+        larger = np.arange(count) + np.where(turn[count:] > turn[:count], count, 0)
+        pairs = _where(halves, larger[turn[larger] > _SMOOTH * pairs["first_turn"]])
+    return _brackets(_where(pairs, pairs["low_region"] != pairs["high_region"]))
+
+
+def _turn(solver: Solver, pairs: Table) -> Array:
+    """How much the slope along the line changes from `low` to `high`."""
+    with np.errstate(invalid="ignore"):
+        change = rise(solver, pairs, pairs["high_slope"] - pairs["low_slope"])
+        return np.abs(change) / (pairs["high"] - pairs["low"])
+
+
+def _halves(solver: Solver, pairs: Table, reader: Reader) -> Table:
+    """All the upper halves, then all the lower ones."""
+    middle = (pairs["low"] + pairs["high"]) / 2
+    seen = reader.solve(solver, rows_within(solver, pairs, middle))
+    return join([with_end(pairs | {end: middle}, end, seen) for end in ("low", "high")])
+
+
+def _brackets(pairs: Table) -> Table:
     found = {name: pairs[name] for name in ("place", "axis", "low", "high")}
     return found | {"below": pairs["low_region"], "above": pairs["high_region"]}
 

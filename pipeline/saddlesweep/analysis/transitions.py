@@ -10,7 +10,14 @@ import xarray as xr
 
 from saddlesweep.analysis.lines import Reader, Span
 from saddlesweep.analysis.narrowing import rows_within
-from saddlesweep.analysis.slopes import jumps, locate_jumps, rise, suspects, with_end
+from saddlesweep.analysis.slopes import (
+    jumps,
+    locate_jumps,
+    locate_kinks,
+    neighbours,
+    rise,
+    with_end,
+)
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.numerics.arrays import Array, Table, join, take
 
@@ -56,7 +63,7 @@ def has_kinds(theory: xr.Dataset) -> bool:
 def with_kinds(
     solver: Solver, reader: Reader, narrowed: Table, along: list[str], stored: Table
 ) -> Table:
-    """The boundaries among the `narrowed` brackets, and the jumps, each with its `kind`.
+    """The boundaries among the `narrowed` brackets, and the jumps and kinks, each with its `kind`.
 
     `below` and `above` become phases.
     """
@@ -64,9 +71,9 @@ def with_kinds(
     usable = narrowed["located"] | (
         np.isfinite(width) & (width < _WIDEST * _scale(solver, narrowed))
     )
-    failing = join([suspects(solver, name, stored) for name in along])
-    sudden = locate_jumps(solver, failing, reader)
-    found = join([sudden, take(narrowed, usable)])
+    pairs = join([neighbours(solver, name, stored) for name in along])
+    sudden = [locate(solver, pairs, reader) for locate in (locate_jumps, locate_kinks)]
+    found = join([*sudden, take(narrowed, usable)])
     found = _merged(found | {"scale": _scale(solver, found)})
     found = solver.in_chunks(partial(_classified, reader=reader), found, solves=4)
     if (broken := take(found, found["kind"] == Kind.jump))["low"].size:
