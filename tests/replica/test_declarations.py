@@ -87,6 +87,31 @@ def test_a_missing_branch_is_refused_unless_its_place_has_a_name():
     np.testing.assert_allclose(theory.m, [0.5, np.nan])
 
 
+def test_a_forgotten_branch_is_refused_where_another_root_would_take_its_place():
+    """The ordered root exists up to a = 1, and m = 0 has the lower f from a = 3/4."""
+
+    def f(x, p):
+        return p.a * x.m**2 / 2 - x.m**4 / 2 + x.m**6 / 6 - (x.q - x.m**2 - 1) ** 2
+
+    declared = {"order": {"m": (0, 3), "q": (0, np.inf)}, "extremum": "min m; max q"}
+    with pytest.raises(InputError, match=r'missing. At a=0.[789].*Add {"m": 0} to `branches`'):
+        model_of(f, a=(0, 0.95), **declared).theory(a=0.9)
+    for cure, phase in [
+        ({"branches": BOTH}, "free"),
+        ({"admissible": lambda x, p: x.m > 0}, "solution"),
+    ]:
+        assert names(model_of(f, a=(0, 0.95), **declared, **cure).theory(a=0.9).phase) == phase
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("kind", "rename that parameter"), ("slope", "rename that parameter"), ("m", "is both")],
+)
+def test_a_parameter_cannot_take_the_name_of_a_result(name, message):
+    with pytest.raises(InputError, match=f"'{name}'.*{message}"):
+        Model(parameters={name: (0, 1)}, theory=FreeEnergy(landau, **LANDAU))
+
+
 def test_a_point_without_a_root_is_not_given_a_phase():
     model = model_of(landau, **LANDAU, survey={"a": (-1, -0.5)})
     theory = model.theory(a=[-0.01, 0.5])

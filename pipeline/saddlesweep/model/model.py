@@ -152,6 +152,9 @@ class Model:
             "variable": results,
         }
         taken = dict.fromkeys({*_RESERVED, *derived}, "saddlesweep")
+        if "coexisting" in results:
+            # The boundaries of a free energy have a `kind`.
+            taken["kind"] = "saddlesweep"
         for kind, names in kinds.items():
             for name in names:
                 if name in taken or (kind == "setting" and name in _ATTRIBUTES):

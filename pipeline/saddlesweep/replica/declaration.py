@@ -15,10 +15,8 @@ Value = float | Callable[[Any], Any]
 Levels = tuple[dict[str, str], ...]
 
 UNKNOWN_PHASES = ("not_converged", "no_solution", "not_finite")
-RESERVED = (
-    *("f", "where", "phase", "value", "residual", "stable", "slope", "verdict"),
-    *("roots", "coexisting", "sheet", "branch", "by"),
-)
+STORED = ("phase", "value", "residual", "slope", "roots", "coexisting", "sheet", "branch", "by")
+RESERVED = (*STORED, "f", "where", "stable", "verdict")
 
 _EXTREMUM_CURE = (
     'Write "unique" if f has one stationary point, or say over what it is a minimum and a '

@@ -40,6 +40,8 @@ class Search:
         self.roots = np.empty(0, [*fields, *((name, float, width) for name in ("u", "x", "scale"))])
         # The first start or step at each point at which the derivatives of f were not finite.
         self.broken = np.full(len(values), -1)
+        # For each call of `try_starts`, the point, branch and last u of each run that failed.
+        self.failed_starts: list[tuple[Array, Array, Array]] = []
         self._free = program.equations.free
 
     def try_pinned(self) -> None:
@@ -69,6 +71,8 @@ class Search:
             tolerance=_TOLERANCE,
             avoid=self._known(points, branch) if deflate else None,
         )
+        failed = ~found.converged
+        self.failed_starts.append((points[failed], branch[failed], found.u[failed]))
         self._add(points, branch, found)
 
     def try_partners(self, points: Array) -> None:

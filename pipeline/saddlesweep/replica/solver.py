@@ -7,6 +7,7 @@ import numpy as np
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.replica.declaration import UNKNOWN_PHASES
+from saddlesweep.replica.ends import better_ends
 from saddlesweep.replica.program import Program
 from saddlesweep.replica.refinement import refined_limits, refined_roots
 from saddlesweep.replica.search import Search, Survey, search_fully, survey
@@ -136,6 +137,8 @@ def _refuse_faults(search: Search) -> None:
             "it has an order parameter at an end of its range, such as m = 0, or to `limits` if "
             'one is infinite. If the model has no solution there, name that phase: otherwise="…".'
         )
+    if not energy.unique:
+        _refuse_forgotten_branch(search, roots)
     groups, counts = np.unique([roots["point"], roots["branch"]], axis=1, return_counts=True)
     if counts.max(initial=0) > energy.max_roots:
         point, branch = groups[:, counts.argmax()]
@@ -143,6 +146,21 @@ def _refuse_faults(search: Search) -> None:
             f"the branch {energy.phases[branch]} has {counts.max()} roots at {_at(search, point)}, "
             f"and there is room to store {energy.max_roots}. Raise max_roots; or, if a symmetry "
             "repeats them, narrow the ranges in `order`."
+        )
+
+
+def _refuse_forgotten_branch(search: Search, roots: Table) -> None:
+    ends, energy = better_ends(search, roots), search.program.energy
+    if ends["point"].size:
+        point, x, at_end = (ends[name][0] for name in ("point", "x", "at_end"))
+        pins = energy.branches[energy.phases[ends["branch"][0]]] | {
+            name: value for name, value, end in zip(energy.order, x, at_end, strict=True) if end
+        }
+        written = ", ".join(f'"{name}": {value:g}' for name, value in pins.items())
+        raise InputError(
+            f"a branch is missing. At {_at(search, point)} a root at an end of the ranges "
+            f"qualifies, and has a better f than those found: {_listed(search, roots, point)}. "
+            f"Add {{{written}}} to `branches`, or rule it out with `admissible`."
         )
 
 

@@ -12,7 +12,7 @@ from saddlesweep.model.parameter import Parameter
 from saddlesweep.model.variable import Phase, Variable
 from saddlesweep.numerics.arrays import Points, Table
 from saddlesweep.replica.box import Box, surveyed_sides
-from saddlesweep.replica.declaration import RESERVED, check_name
+from saddlesweep.replica.declaration import RESERVED, STORED, check_name
 from saddlesweep.replica.free_energy import FreeEnergy
 from saddlesweep.replica.selection import Verdict
 
@@ -26,6 +26,11 @@ _UNKNOWN = (
 
 def as_theory(energy: FreeEnergy, parameters: Mapping[str, Parameter]) -> Theory:
     surveyed_sides(parameters, energy.survey)
+    for name in parameters:
+        if name in STORED:
+            raise InputError(f"saddlesweep uses the name {name!r}: rename that parameter")
+        if name in energy.order:
+            raise InputError(f"{name!r} is both a parameter and an order parameter: rename one")
     quantities = {
         "value": Variable("free energy", symbol="f", observable=False),
         **{name: Variable(name) for name in (*energy.order, *_observables(energy, parameters))},
