@@ -116,6 +116,16 @@ def test_a_run_ends_as_it_does_on_the_same_matrix(on_the_dense_matrix, settings,
     assert_same_end(found, dense)
 
 
+@pytest.mark.slow
+def test_a_rival_that_only_fits_the_noise_is_found_in_directions_not_yet_drawn(on_the_dense_matrix):
+    point = {"alpha": 3.131, "r": 0.2588, "eta": 0.1899, "eta_fake": 0.8716, "loss": "logcosh"}
+    point |= {"lam": 0.7111, "lam_gen": 0.4159}
+    found, dense = both(1e-2, **point, d=600, trials=5, tol=1e-4)
+    assert "beaten" in names(dense.status)
+    assert min(samples.rank for samples in on_the_dense_matrix) < 300
+    np.testing.assert_array_equal(found.status, dense.status)
+
+
 def test_a_run_goes_on_across_the_switch_to_dense(on_the_dense_matrix):
     found, dense = both(1e-4, **WORKED, d=40, max_steps=100)
     assert on_the_dense_matrix[0].rank == 40

@@ -205,7 +205,8 @@ def test_a_rival_that_only_fits_the_noise_is_found_by_the_theory_and_by_training
     point = {"alpha": 3.131, "r": 0.2588, "eta": 0.1899, "eta_fake": 0.8716}
     point |= {"lam": 0.7111, "lam_gen": 0.4159}
     assert_no_solution(linear_gan.theory(**point, loss="logcosh"))
-    statuses = names(linear_gan.train(**point, loss="logcosh", d=250, trials=8, tol=1e-4).status)
+    run = linear_gan.train(**point, loss="logcosh", d=250, trials=8, tol=1e-4, sampler="dense")
+    statuses = names(run.status)
     assert (statuses == "beaten").sum() >= 3
     rng = np.random.default_rng(0)
     for status, (data, u, p) in zip(statuses.flat, ends, strict=True):
