@@ -43,6 +43,7 @@ def phase_boundaries(
         `kind` too: continuous, first_order, edge, spinodal, stability or jump.
 
     Example:
+        >>> import numpy as np
         >>> from saddlesweep import Model, analysis
         >>> theory = lambda p: {"phase": np.where(p.T**2 < 2, "ordered", "free")}
         >>> model = Model(parameters={"T": (0, 9)}, phases=("ordered", "free"), theory=theory)

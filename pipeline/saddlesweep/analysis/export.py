@@ -49,7 +49,24 @@ def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
 
 
 def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
-    """Write a sweep's folder, or Datasets by name, as groups that `xarray.open_datatree` opens."""
+    """Write one file with a group for each Dataset, which `xarray.open_datatree` opens.
+
+    Args:
+        sweep: A sweep's folder, a Dataset, or Datasets by name.
+        path: The file to write.
+
+    Returns:
+        Its path.
+
+    Example:
+        >>> import tempfile
+        >>> import xarray as xr
+        >>> from saddlesweep import linear_gan
+        >>> theory = linear_gan.theory(alpha=[10, 100], r=1.5)
+        >>> path = to_netcdf({"theory": theory}, f"{tempfile.mkdtemp()}/sweep.nc")
+        >>> list(xr.open_datatree(path).children)
+        ['theory']
+    """
     datasets, path = _datasets(sweep), _new(Path(path))
     tree = xr.DataTree.from_dict({name: data.drop_encoding() for name, data in datasets.items()})
     tree.attrs["comment"] = f"Open with xarray.open_datatree. Groups: {', '.join(datasets)}."
@@ -65,6 +82,20 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
 
     Variables with other dimensions get tables of their own, such as `exact_by_d_trial.csv`.
     Beside the tables, `exact.json` has the settings and says which code made them.
+
+    Args:
+        sweep: A sweep's folder, a Dataset, or Datasets by name.
+        folder: Where to write.
+
+    Returns:
+        The files written.
+
+    Example:
+        >>> import tempfile
+        >>> from saddlesweep import linear_gan
+        >>> theory = linear_gan.theory(alpha=[10, 100], r=1.5)
+        >>> "theory.csv" in [path.name for path in to_csv({"theory": theory}, tempfile.mkdtemp())]
+        True
     """
     datasets = _datasets(sweep)
     notes = {_new(Path(folder, f"{name}.json")): data.attrs for name, data in datasets.items()}

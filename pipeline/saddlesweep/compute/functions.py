@@ -87,6 +87,9 @@ def _docstring(model: Model, method: Method, described: dict[str, tuple[Any, str
     lines += ["", "Returns:", f"    An xarray.Dataset with {results}."]
     if model.example:
         given = ", ".join(f"{k}={v!r}" for k, v in model.example.items() if k in described)
-        lines += ["", "Example:", f"    >>> from saddlesweep import {model.name}"]
+        lines += ["", "Example:"]
+        if "=inf" in given:
+            lines += ["    >>> from math import inf"]
+        lines += [f"    >>> from saddlesweep import {model.name}"]
         lines += [f"    >>> result = {model.name}.{method.name}({given})"]
     return "\n".join(lines)

@@ -39,7 +39,19 @@ def flag_looks(flags: xr.DataArray) -> dict[int, FlagLook]:
 
 
 def flag_names(flags: xr.DataArray) -> xr.DataArray:
-    """A `phase` or a `status` with names for its codes."""
+    """Replace codes by their names.
+
+    Args:
+        flags: A variable of codes, such as a `phase`, a `status` or a `verdict`.
+
+    Returns:
+        The names, with the same dimensions and coordinates.
+
+    Example:
+        >>> from saddlesweep import linear_gan
+        >>> flag_names(linear_gan.theory(alpha=100, r=1.5).phase).item()
+        'learning'
+    """
     codes = flag_codes(flags)
     names = np.full(max(codes.values()) + 1, "", dtype=object)
     names[list(codes.values())] = list(codes)

@@ -91,7 +91,8 @@ def log_gauss(
     """log E exp(log_g(h)), without overflow: the inner average of a step of symmetry breaking.
 
     Args:
-        log_g: The logarithm of the function. The other arguments are those of `gauss`.
+        log_g: The logarithm of the function.
+        mean, var, at, width, above, below: As for `gauss`.
 
     Returns:
         The logarithm of the average.
@@ -114,7 +115,8 @@ def log_positive_moment(a: ArrayLike, power: ArrayLike) -> Array:
         The logarithm of the moment, with exact first and second derivatives.
 
     Example:
-        >>> round(float(jnp.exp(log_positive_moment(0.0, 2))), 6)
+        >>> import math
+        >>> round(math.exp(log_positive_moment(0.0, 2)), 6)
         0.5
     """
 

@@ -18,22 +18,49 @@ _TAIL, _TERMS = 6.0, 24
 
 
 def phi(t: ArrayLike) -> Array:
-    """The standard normal density."""
+    """The standard normal density.
+
+    Returns:
+        φ(t), for each element of `t`.
+
+    Example:
+        >>> round(float(phi(0.0)), 4)
+        0.3989
+    """
     return jnp.exp(-jnp.square(t) / 2 - _LOG_ROOT_TWO_PI)
 
 
 def Phi(t: ArrayLike) -> Array:
-    """Pr(z < t)."""
+    """The standard normal law.
+
+    Returns:
+        Pr(z < t), for each element of `t`.
+
+    Example:
+        >>> round(float(Phi(1.0)), 4)
+        0.8413
+    """
     return erfc(jnp.multiply(t, -math.sqrt(0.5))) / 2
 
 
 def H(t: ArrayLike) -> Array:
-    """Pr(z > t)."""
+    """The upper tail of the standard normal.
+
+    Returns:
+        Pr(z > t), for each element of `t`.
+
+    Example:
+        >>> round(float(H(1.0)), 4)
+        0.1587
+    """
     return Phi(jnp.negative(t))
 
 
 def log_Phi(t: ArrayLike) -> Array:
-    """log Pr(z < t), also where Φ itself is too small for a float.
+    """log Φ, also where Φ itself is too small for a float.
+
+    Returns:
+        log Pr(z < t), for each element of `t`.
 
     Example:
         >>> round(float(log_Phi(-50.0)), 1)
@@ -43,28 +70,68 @@ def log_Phi(t: ArrayLike) -> Array:
 
 
 def log_H(t: ArrayLike) -> Array:
-    """log Pr(z > t)."""
+    """log H, also where H itself is too small for a float.
+
+    Returns:
+        log Pr(z > t), for each element of `t`.
+
+    Example:
+        >>> round(float(log_H(50.0)), 1)
+        -1254.8
+    """
     return log_Phi(jnp.negative(t))
 
 
 def H_log_H(t: ArrayLike) -> Array:
-    """H(t)·log H(t), which tends to 0 on both sides."""
+    """A term of an entropy, which tends to 0 on both sides.
+
+    Returns:
+        H(t)·log H(t), for each element of `t`.
+
+    Example:
+        >>> round(float(H_log_H(0.0)), 4)
+        -0.3466
+    """
     logarithm = log_H(t)
     return jnp.exp(logarithm) * logarithm
 
 
 def log_cosh(h: ArrayLike) -> Array:
-    """log cosh h, without overflow."""
+    """The free entropy of a spin in the field h, less log 2. It does not overflow.
+
+    Returns:
+        log cosh h, for each element of `h`.
+
+    Example:
+        >>> round(float(log_cosh(1000.0)), 1)
+        999.3
+    """
     return _log_cosh(jnp.asarray(h, float))
 
 
 def sech2(h: ArrayLike) -> Array:
-    """1/cosh² h, without overflow."""
+    """The variance of a spin in the field h. It does not overflow.
+
+    Returns:
+        1/cosh² h, for each element of `h`.
+
+    Example:
+        >>> round(float(sech2(1.0)), 4)
+        0.42
+    """
     return jnp.exp(-2 * log_cosh(h))
 
 
 def log_half_gaussian(a: ArrayLike) -> Array:
-    """log ∫₀^∞ exp(ax − x²/2) dx = log(Φ(a)/φ(a)): the entropy of a weight that is not negative."""
+    """The entropy of a weight that is not negative.
+
+    Returns:
+        log ∫₀^∞ exp(ax − x²/2) dx = log(Φ(a)/φ(a)), for each element of `a`.
+
+    Example:
+        >>> round(float(log_half_gaussian(0.0)), 4)
+        0.2258
+    """
     a = jnp.asarray(a, float)
     low, high = jnp.where(a < 0, a, 0), jnp.where(a < 0, 0, a)
     above = high * high / 2 + _LOG_ROOT_TWO_PI + jnp.log1p(-H(high))
@@ -72,22 +139,41 @@ def log_half_gaussian(a: ArrayLike) -> Array:
 
 
 def mean_positive(a: ArrayLike) -> Array:
-    """E (z + a)₊ = aΦ(a) + φ(a)."""
+    """The mean of the positive part of z + a.
+
+    Returns:
+        E (z + a)₊ = aΦ(a) + φ(a), for each element of `a`.
+
+    Example:
+        >>> round(float(mean_positive(0.0)), 4)
+        0.3989
+    """
     return a * Phi(a) + phi(a)
 
 
 def positive_square(a: ArrayLike) -> Array:
-    """E (z + a)₊² = (1 + a²)Φ(a) + aφ(a).
+    """The mean square of the positive part of z + a.
+
+    Returns:
+        E (z + a)₊² = (1 + a²)Φ(a) + aφ(a), for each element of `a`.
 
     Example:
-        >>> float(positive_square(0.0))
+        >>> round(float(positive_square(0.0)), 4)
         0.5
     """
     return (1 + jnp.square(a)) * Phi(a) + a * phi(a)
 
 
 def mean_abs(a: ArrayLike) -> Array:
-    """E |z + a|, which takes the place of log cosh at zero temperature."""
+    """What takes the place of log cosh at zero temperature.
+
+    Returns:
+        E |z + a|, for each element of `a`.
+
+    Example:
+        >>> round(float(mean_abs(0.0)), 4)
+        0.7979
+    """
     return a * (Phi(a) - H(a)) + 2 * phi(a)
 
 

@@ -27,9 +27,18 @@ def free_energy(
 
         V = xᵀ w_xx x/(2 d_x) + yᵀ w_yy y/(2 d_y) + xᵀ w_xy y/√(d_x d_y) + b_x·x + b_y·y
 
-    `w_xy` has the shape (d_x, d_y), with at most 20 bits for a player and 30 in all. What is left
-    out is zero. The βs are nonzero and may be infinite. Two numbers give a float, and arrays give
-    an array of their broadcast shape.
+    Args:
+        w_xy: Of the shape (d_x, d_y), with at most 20 bits for a player and 30 in all.
+        beta_min, beta_max: The players' inverse temperatures. Nonzero, and may be infinite.
+        w_xx, w_yy, b_x, b_y: The other couplings and the fields. What is left out is zero.
+
+    Returns:
+        A float for two numbers β, and for arrays an array of their broadcast shape.
+
+    Example:
+        >>> from saddlesweep import bilinear
+        >>> bilinear.free_energy(w_xy=[[1]], b_x=[-2], beta_min=float("inf"), beta_max=float("inf"))
+        -1.0
     """
     cross = _real("w_xy", w_xy)
     if cross.ndim != 2 or not cross.size:

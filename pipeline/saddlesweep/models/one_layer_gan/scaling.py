@@ -18,8 +18,18 @@ ERRORS = ("cov_error", "tv", "mle_error", "moment_error")
 def fit_slope(result: "xr.Dataset", name: str = "cov_error") -> PowerLaw:
     """Fit the mean of `name` to prefactor·n^slope, over the n at which every trial is solved.
 
-    `result` comes from `train` or its store, with one value of every other parameter. Returns
-    (slope, slope_sem, prefactor), all NaN if fewer than two n are left.
+    Args:
+        result: From `train` or its store, with one value of every other parameter.
+        name: The error to fit.
+
+    Returns:
+        (slope, slope_sem, prefactor), all NaN if fewer than two n are left.
+
+    Example:
+        >>> from saddlesweep import one_layer_gan
+        >>> runs = one_layer_gan.train(activation="identity", d=2, n=[100, 3000], trials=4, seed=0)
+        >>> bool(one_layer_gan.fit_slope(runs).slope < 0)
+        True
     """
     from saddlesweep.datasets.trials import with_fresh_means
 
