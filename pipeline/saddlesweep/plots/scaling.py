@@ -41,7 +41,6 @@ def finite_size_scaling(
         The axes.
 
     Example:
-        >>> import numpy as np
         >>> from saddlesweep import Model, analysis
         >>> trial = lambda p, d, rng: {"below": float(rng.normal() / d**0.5 < p.x)}
         >>> model = Model(parameters={"x": (-1, 1)}, simulate=trial)

@@ -71,6 +71,7 @@ def finite_size_scaling(
         the distribution over the trials.
 
     Example:
+        >>> import numpy as np
         >>> from saddlesweep import Model, analysis
         >>> def simulate(p, d, rng):
         ...     return {"m": max(0, 1 - p.T + rng.normal() / d**0.5) ** 0.5}
