@@ -25,6 +25,7 @@ _HOMES = {
     "FreeEnergy": "replica.free_energy",
     "Game": "game.game",
     "Settings": "settings",
+    "StepOptions": "model.steps",
     "deferred": "model.code.deferred",
     "run": "sweep.from_python",
 }

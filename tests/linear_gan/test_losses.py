@@ -182,6 +182,7 @@ def test_a_loss_may_import_a_module_beside_it_and_is_keyed_by_it(tmp_path):
     assert eps == pytest.approx(linear_gan.theory(alpha=100, r=1.5).eps.item())
 
 
+@pytest.mark.slow
 def test_a_users_loss_through_the_workflow_and_what_an_edit_redoes(tmp_path):
     folder = tmp_path / "study"
     folder.mkdir()

@@ -25,6 +25,13 @@ StepSize = Annotated[float | str, PlainValidator(_step_size), PlainSerializer(la
 
 
 class StepOptions(Settings):
+    """The keys for step sizes. Subclass it as the `options` of a Simulation that trains.
+
+    Example:
+        >>> StepOptions.parse({"step_w": 0.01}).step_v
+        'auto'
+    """
+
     step_scale: Number = Field(1.0, gt=0, le=1e3, description="multiplies both players' steps")
     step_w: StepSize = Field(AUTO, description="or a learning rate for w, the minimiser")
     step_v: StepSize = Field(AUTO, description="or a learning rate for v, the maximiser")

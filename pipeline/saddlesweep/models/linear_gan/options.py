@@ -10,8 +10,7 @@ from pydantic import (
     model_validator,
 )
 
-from saddlesweep.errors import InputError
-from saddlesweep.model.steps import StepOptions
+from saddlesweep import InputError, StepOptions
 from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.training.sampling import LEAST_LAZY
 from saddlesweep.models.linear_gan.user_loss import find_loss
