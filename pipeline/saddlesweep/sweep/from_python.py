@@ -42,7 +42,9 @@ def run(study: str | Path | Mapping[str, Any] | None = None, *options: str) -> x
         >>> sweep = {"model": model, "grid": {"x": [1, 2, 3]}}
         >>> study = {"sweeps": {"mine": sweep}, "cluster": {"dashboard_port": 0}}
         >>> saddlesweep.run(study)["mine/theory"].y.values  # doctest: +ELLIPSIS
-        Plan for ...
+        Using ...
+        Done. Open ...report.html
+        ...
         array([1., 4., 9.])
     """
     if isinstance(study, Mapping):
