@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from saddlesweep.datasets.grids import require, swept
 from saddlesweep.datasets.observables import observables
+from saddlesweep.datasets.panels import Results, reduce, setting_of, swept_beside
 from saddlesweep.datasets.planes import choose_plane, leading, within_axes
 from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
@@ -15,14 +16,7 @@ from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.plots import comparisons
 from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
-from saddlesweep.plots.parts.panels import (
-    Legend,
-    Results,
-    reduce,
-    setting_of,
-    sorted_entries,
-    swept_beside,
-)
+from saddlesweep.plots.parts.panels import Legend, sorted_entries
 from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
 from saddlesweep.plots.parts.roots import draw_roots
 

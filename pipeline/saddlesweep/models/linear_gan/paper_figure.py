@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.grids import swept
+from saddlesweep.datasets.panels import reduce
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.datasets.trials import on_its_branch
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
-from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels, reduce
+from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels
 
 _PLANE = ("alpha", "r")
 _SETTING = {"loss": "quadratic", **paper.SETTING}

@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, TransformedBbox
 
 from saddlesweep.datasets.flags import flag_names
+from saddlesweep.datasets.regions import boundaries_at, boundary_points
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.panels import Legend
-from saddlesweep.plots.parts.regions import boundaries_at, boundary_points
 
 _PLAIN: style.Look = {"color": "0.1", "linewidth": 0.9}
 _KINDS: dict[str, tuple[str, style.Look]] = {

@@ -12,11 +12,11 @@ from matplotlib.transforms import Bbox
 from saddlesweep.datasets.flags import flag_looks
 from saddlesweep.datasets.grids import values_in
 from saddlesweep.datasets.planes import choose_plane, is_logarithmic, leading
+from saddlesweep.datasets.regions import BLANK, phase_regions
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.boundary_lines import draw_boundaries
 from saddlesweep.plots.parts.outcomes import Solutions, draw_outcomes
 from saddlesweep.plots.parts.panels import Legend, Results
-from saddlesweep.plots.parts.regions import BLANK, phase_regions
 
 # These stand in for the axes that a model with fewer than two parameters lacks.
 NO_AXES = ("_x", "_y")

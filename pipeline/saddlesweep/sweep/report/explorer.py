@@ -14,6 +14,7 @@ from matplotlib.colors import to_hex
 from saddlesweep.datasets.flags import flag_looks
 from saddlesweep.datasets.grids import is_numeric
 from saddlesweep.datasets.observables import further_dims, observables
+from saddlesweep.datasets.panels import Results, reduce_all, setting_of
 from saddlesweep.datasets.planes import (
     evenly_spaced,
     fewer_values,
@@ -22,10 +23,9 @@ from saddlesweep.datasets.planes import (
     on_plane,
     within_axes,
 )
+from saddlesweep.datasets.regions import phase_regions
 from saddlesweep.plots.parts.maps import colour_scale
-from saddlesweep.plots.parts.panels import Results, reduce_all, setting_of
 from saddlesweep.plots.parts.phase_diagram import NO_AXES, with_plane
-from saddlesweep.plots.parts.regions import phase_regions
 
 # A cell takes a byte for its colour, and four for each value.
 _MAX_CELLS, _MAX_SETTINGS, _MAX_VALUES = 200_000, 64, 8

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from matplotlib.path import Path
 
 from saddlesweep.datasets.flags import unknown_phases
 from saddlesweep.datasets.grids import parameters
@@ -203,10 +202,15 @@ def _filled(codes: Array, axes: list[Array], facts: _Facts, reach: Array) -> Ite
 
 
 def _is_painted_rightly(parts: list[Region], probe: Array) -> bool:
-    # A point on a side belongs to the polygon too.
-    slack = 1e-9 * np.ptp(parts[0].corners, axis=0).max()
-    own = (part.corners for part in parts if part.code == probe[2])
-    return any(Path(corners).contains_point((probe[0], probe[1]), radius=slack) for corners in own)
+    return any(_holds(part.corners, probe[:2]) for part in parts if part.code == probe[2])
+
+
+def _holds(corners: Array, point: Array) -> bool:
+    """Seen from inside a polygon its sides turn by 2π, and from outside by 0. Its rim counts."""
+    rays = (corners - point) / np.ptp(corners, axis=0).max() @ [1, 1j]
+    turns = np.angle(np.roll(rays, -1) * rays.conj())
+    is_on_rim = np.abs(rays).min() < 1e-9 or np.abs(turns).max() > np.pi - 1e-9
+    return bool(is_on_rim or abs(turns.sum()) > np.pi)
 
 
 def _cut(corners: Array, codes: list[int], crossings: list[Array]) -> list[Region]:
