@@ -40,11 +40,13 @@ bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
 
 docs: install
-	$(BIN)/python docs/write_reference.py
+	JAX_PLATFORMS=cpu $(BIN)/python docs/write_reference.py
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
+	@echo "Open site/index.html"
 
 numbers: install
 	JAX_PLATFORMS=cpu $(BIN)/python tests/revisions/record.py $(CHANGED)
 
 lock:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra docs --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock

@@ -1,8 +1,18 @@
-"""Write docs/reference/ from the declarations: `make docs`."""
+"""Write docs/reference/ from the docstrings and the models' declarations: `make docs`.
 
+The pages are Markdown and are committed, so that they can be read without building the site.
+"""
+
+import importlib
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from numbers import Number
 from pathlib import Path
+from typing import Any
+
+import griffe
 
 from saddlesweep import Model
 from saddlesweep.compute.building import method_keys
@@ -11,11 +21,21 @@ from saddlesweep.model.loading import BUILT_IN, find_model
 from saddlesweep.settings import Settings
 
 FOLDER = Path(__file__).with_name("reference")
+MODULES = ("saddlesweep", "saddlesweep.analysis", "saddlesweep.plots", "saddlesweep.replica")
+NOTICE = "<!-- `make docs` writes this page from the code. -->"
+
+
+def prose(text: str) -> str:
+    """Plain text as Markdown: outside of code, *, < and $ stand for themselves."""
+    code_or_sign = r"(?m)(`[^`]+`|^ {4}.*$)|([*<$])"
+    return re.sub(code_or_sign, lambda match: match[1] or f"\\{match[2]}", text)
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
-    cells = ([str(cell).replace("|", r"\|") for cell in line] for line in lines)
+    cells = (
+        [prose(" ".join(str(cell).split())).replace("|", r"\|") for cell in line] for line in lines
+    )
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
@@ -31,9 +51,80 @@ def settings_table(settings: type[Settings]) -> str:
     return table(["key", "default", "meaning"], rows)
 
 
-def page(model: Model) -> Iterator[str]:
+def sections(value: Any) -> list[griffe.DocstringSection]:
+    # An `Example:` is parsed as an admonition, and keeps its text as it is.
+    docstring = griffe.Docstring(inspect.getdoc(value) or "")
+    return griffe.parse_google(
+        docstring, warnings=False, returns_multiple_items=False, returns_named_value=False
+    )
+
+
+def example(home: str, name: str, value: Any) -> Iterator[str]:
+    for section in sections(value):
+        if section.title == "Example":
+            text = section.value.description
+            # A docstring may take its own name for granted, and a reader who copies it cannot.
+            if re.search(rf"(?<![\w.]){name}[(.)]", text):
+                text = f">>> from {home} import {name}\n{text}"
+            yield f"```pycon\n{text}\n```"
+
+
+def signature(name: str, value: Any) -> str:
+    """A call with the arguments that the docstring explains, and their plain defaults."""
+    text = inspect.getdoc(value) or ""
+    bare = [
+        p.replace(annotation=p.empty, default=p.default if is_plain(p.default) else ...)
+        for p in inspect.signature(value).parameters.values()
+        if not inspect.isclass(value) or re.search(rf"(?m)`{p.name}`|^ +{p.name}[:,]", text)
+    ]
+    call = name + str(inspect.Signature(bare)).replace("=Ellipsis", "=...")
+    lines = textwrap.wrap(call, 80, subsequent_indent="    ", break_long_words=False)
+    return "\n".join(["```py", *lines, "```"])
+
+
+def is_plain(default: object) -> bool:
+    return default is inspect.Parameter.empty or isinstance(default, str | Number | tuple | None)
+
+
+def documented(home: str, name: str, value: Any) -> Iterator[str]:
+    """A function or a class, from its docstring."""
+    yield f"## `{name}`"
+    if not (inspect.isclass(value) and issubclass(value, Exception | Settings)):
+        yield signature(f"{home.rpartition('.')[2]}.{name}", value)
+    for section in sections(value):
+        match section:
+            case griffe.DocstringSectionText():
+                yield prose(section.value)
+            case griffe.DocstringSectionParameters():
+                rows = ([f"`{each.name}`", each.description] for each in section.value)
+                yield table(["argument", "meaning"], rows)
+            case griffe.DocstringSectionReturns():
+                yield f"**Returns:** {prose(section.value[0].description)}"
+            case griffe.DocstringSectionRaises():
+                for each in section.value:
+                    yield f"**Raises** `{each.annotation}`: {prose(each.description)}"
+            case _ if section.title != "Example":
+                raise ValueError(f"{home}.{name}: no way to show a section of {section.kind}")
+    if inspect.isclass(value) and issubclass(value, Settings) and value.model_fields:
+        yield settings_table(value)
+    yield from example(home, name, value)
+
+
+def module_page(name: str) -> Iterator[str]:
+    module = importlib.import_module(name)
+    yield f"# `{name}`"
+    yield prose(summary(name))
+    for each in sorted(set(module.__all__) - set(BUILT_IN), key=str.lower):
+        yield from documented(name, each, getattr(module, each))
+
+
+def summary(module: str) -> str:
+    return (importlib.import_module(module).__doc__ or "").partition("\n")[0]
+
+
+def model_page(model: Model) -> Iterator[str]:
     yield f"# `{model.name}`"
-    yield f"{model.summary} `make docs` writes this page from the model's declaration."
+    yield prose(model.summary)
     if model.settings_class.model_fields:
         yield "## Beside `model:`"
         yield settings_table(model.settings_class)
@@ -54,7 +145,8 @@ def page(model: Model) -> Iterator[str]:
     )
     for method in model.methods.values():
         yield f"## `{method.name}`"
-        yield method.summary
+        yield prose(method.summary)
+        yield from example(model.name, method.name, getattr(model, method.name))
         described = keywords(model, method)
         if method.size:
             described["d"] = (described["d"][0], f"{described['d'][1]}: {method.size.allowed}")
@@ -71,25 +163,27 @@ def page(model: Model) -> Iterator[str]:
                 for name, v in method.variables.items()
             ),
         )
+    for name, function in model.functions.items():
+        yield from documented(model.name, name, function)
 
 
-def function_section(model: str, function: Callable[..., object]) -> Iterator[str]:
-    signature = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    yield f"## `{function.__name__}`"
-    yield f"From Python only: `{model}.{function.__name__}{inspect.Signature(bare)}`."
-    yield inspect.getdoc(function) or ""
+def index_page(models: list[Model]) -> Iterator[str]:
+    yield "# Reference"
+    yield "The functions and classes, with the text that `help()` gives:"
+    yield table(["module", "has"], ([f"[`{m}`]({m}.md)", summary(m)] for m in MODULES))
+    yield (
+        "The built-in models, with their parameters, options and results. Each key of a study is "
+        "also a keyword of the model's Python functions."
+    )
+    yield table(["model", "is"], ([f"[`{m.name}`]({m.name}.md)", m.summary] for m in models))
 
 
 def pages() -> dict[Path, str]:
-    texts = {}
-    for name in BUILT_IN:
-        model = find_model(name)
-        parts = list(page(model))
-        for function in model.functions.values():
-            parts += function_section(name, function)
-        texts[FOLDER / f"{name}.md"] = "\n\n".join(parts) + "\n"
-    return texts
+    models = [find_model(name) for name in BUILT_IN]
+    parts = {"README": index_page(models)}
+    parts |= {name: module_page(name) for name in MODULES}
+    parts |= {model.name: model_page(model) for model in models}
+    return {FOLDER / f"{name}.md": "\n\n".join([*parts[name], NOTICE]) + "\n" for name in parts}
 
 
 if __name__ == "__main__":
