@@ -1,9 +1,11 @@
 """Grid → tiles → Zarr stores → analyses → figures → report. docs/workflow.md says how it works."""
 
 from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
+from saddlesweep.sweep.surroundings import shield_from_surroundings
 
 # Before the imports that take long.
 collect_garbage_rarely()
+shield_from_surroundings()
 
 from saddlesweep.sweep.run import Run, receipt
 

@@ -1,5 +1,6 @@
 """Writes that a crash cannot leave half done: write aside, fsync, rename."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -45,6 +46,10 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        # Some network and FUSE file systems have no fsync, above all for folders.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
     finally:
         os.close(descriptor)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, under
 from saddlesweep.sweep.config.invocation import BUNDLED, DEFAULT_CONFIG, config_path, hand_over
+from saddlesweep.sweep.surroundings import shield_from_surroundings
 
 if TYPE_CHECKING:
     from saddlesweep.sweep.config.study import Study
@@ -67,6 +68,7 @@ def main() -> None:
     if rest and arguments.action is not run:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.rest = rest
+    shield_from_surroundings()
     with exit_on_error():
         arguments.action(arguments)
 

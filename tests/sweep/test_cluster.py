@@ -69,7 +69,7 @@ def test_each_queue_system_gets_a_job_script(kind, tmp_path, monkeypatch):
     scheduler = SimpleNamespace(address="tls://127.0.0.1:1")
     script = JobPool(site, "cpu", scheduler, private, "name").job("cpu0").job_script()
     assert "module load py/3" in script
-    assert "--nthreads 4" in script
+    assert "--cpus 4" in script
     if kind != "htcondor":
         assert f"--private {shlex.quote(str(private))}" in script
         assert all(word in script for word in ("long", "physics", "25:30"))

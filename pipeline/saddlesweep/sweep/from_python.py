@@ -74,8 +74,6 @@ def _in_own_process(study: Study, options: list[str]) -> tuple[int, str]:
         path = Path(folder, "study.pickle")
         path.write_bytes(cloudpickle.dumps(study))
         environment = os.environ | {CHECKED_STUDY: str(path), "PYTHONUNBUFFERED": "1"}
-        # Jupyter names its own backend here, which is of no use to a process that writes files.
-        environment.pop("MPLBACKEND", None)
         command = [sys.executable, "-P", "-m", "saddlesweep.cli", "run", *options]
         pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(command, env=environment, text=True, **pipes) as process:

@@ -18,6 +18,7 @@ from saddlesweep.sweep.storage.changes import code_changes
 from saddlesweep.sweep.storage.keys import identity_of
 from saddlesweep.sweep.storage.products import Products
 from saddlesweep.sweep.storage.store import Store, has_gaps
+from saddlesweep.sweep.surroundings import default_style
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -126,7 +127,7 @@ class Outputs:
 
     def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
         """Each share sets up every figure, and saves its own: saving is most of the work."""
-        with _DRAWING, self.request.surroundings.entered(), at_users_line():
+        with _DRAWING, default_style(), self.request.surroundings.entered(), at_users_line():
             from saddlesweep.plots.every import every_figure
             from saddlesweep.plots.parts.files import save
 

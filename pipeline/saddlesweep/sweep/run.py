@@ -19,6 +19,7 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
+from saddlesweep.sweep.cluster.hardware import usable_cores
 from saddlesweep.sweep.config.invocation import SOME_FAILED, study_of
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.execution import routes
@@ -27,6 +28,7 @@ from saddlesweep.sweep.execution.frozen import compute_frozen
 from saddlesweep.sweep.plan import Plan
 from saddlesweep.sweep.storage.failed import failures
 from saddlesweep.sweep.storage.run_folder import RECEIPTS
+from saddlesweep.sweep.storage.visibility import NETWORK_DISK_SECONDS
 from saddlesweep.sweep.summary import summary
 from saddlesweep.sweep.tidying import clear_drafts, mend_released_stores, prune_theory_tiles
 
@@ -114,12 +116,15 @@ class Run:
             self._resources.enter_context(self._dispatcher.stopping_on_signals())
             self._route = self._resources.enter_context(ExitStack())
             if workflow.non_local_exec:
+                workflow.execution_settings.latency_wait = int(self._patience)
                 self._route.enter_context(routes.through_executor(plan, workflow, logger.info))
                 return
             # It protects queues. Here its timer would only hold up the exit, by a second.
             workflow.scheduler.job_rate_limiter = None
             if plan.tiles or plan.has_slow_analysis or (plan.figures and self._is_local):
-                route = routes.through_dask(plan, workflow.cores, self._dispatcher, logger.info)
+                route = routes.through_dask(
+                    plan, usable_cores(workflow.cores), self._dispatcher, logger.info
+                )
                 self._route.enter_context(route)
 
     def compute(self, wildcards: Any) -> None:
@@ -133,7 +138,7 @@ class Run:
 
     def collect(self, job: str) -> None:
         with self._job():
-            self.plan.stores[job].collect()
+            self.plan.stores[job].collect(patience=self._patience)
 
     def analyse(self, job: str) -> None:
         with self._job():
@@ -181,6 +186,13 @@ class Run:
     @property
     def _is_local(self) -> bool:
         return self.plan.study.site.kind == "local"
+
+    @property
+    def _patience(self) -> float:
+        """How long a file from a worker may take to become visible here."""
+        if self._is_local and not self._workflow.non_local_exec:
+            return 0
+        return max(self._workflow.execution_settings.latency_wait, NETWORK_DISK_SECONDS)
 
     def _helpers(self, label: str, wanted: bool) -> tuple[Callable[..., Any], int]:
         """A `map`, and the number of workers behind it."""

@@ -9,3 +9,6 @@ drop-metadata: true
 nolock: true
 # The run prints its own plan and progress. `--quiet host` shows every job.
 quiet: [rules, progress, host]
+# All but `source-cache`: Snakemake keeps that one in the home, which may be read-only.
+shared-fs-usage:
+  [persistence, input-output, software-deployment, software-deployment-cache, sources, storage-local-copies]

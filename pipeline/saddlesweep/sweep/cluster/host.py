@@ -11,11 +11,9 @@ import os
 import pickle
 import shutil
 import signal
-import socket
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import dask
 from distributed import Scheduler
@@ -24,6 +22,7 @@ from distributed.system import MEMORY_LIMIT
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.cluster.connection import Order
 from saddlesweep.sweep.cluster.credentials import credentials
+from saddlesweep.sweep.cluster.hardware import raise_descriptor_limit
 from saddlesweep.sweep.cluster.queue import JobPool
 from saddlesweep.sweep.cluster.site import LOOPBACK
 from saddlesweep.sweep.cluster.worker import DASK_CONFIG, nannies
@@ -38,21 +37,13 @@ async def serve(order: Order, say: Callable[..., None]) -> None:
         if signal.getsignal(number) != signal.SIG_IGN:
             loop.add_signal_handler(number, stop.set)
 
-    # Without a host or an interface, Dask would probe a public address to find its own.
-    network: dict[str, Any]
-    if site.kind == "local":
-        network = {"host": LOOPBACK}
-    elif settings.interface:
-        network = {"interface": settings.interface}
-    else:
-        network = {"host": socket.gethostname()}
+    raise_descriptor_limit(local=order.cpus + order.gpus, remote=site.most_workers)
     scheduler = await Scheduler(
-        port=0,
         protocol="tls",
         security=credentials(order.private),
         dashboard=True,
         dashboard_address=f"{settings.dashboard_host}:{settings.dashboard_port}",
-        **network,
+        **site.scheduler_options,
     )
     pools = [JobPool(site, pool, scheduler, order.private, order.name) for pool in site.pools]
     local = []
@@ -60,9 +51,8 @@ async def serve(order: Order, say: Callable[..., None]) -> None:
         limits = {"memory_limit": settings.memory or MEMORY_LIMIT, "local_directory": order.private}
         # The run reports what fails.
         limits["silence_logs"] = logging.CRITICAL
-        local = nannies(
-            scheduler.address, order.private, "local", order.cpus, order.gpus, **network, **limits
-        )
+        limits["host"] = LOOPBACK
+        local = nannies(scheduler.address, order.private, "local", order.cpus, order.gpus, **limits)
     try:
         say(scheduler=scheduler.address, dashboard_port=scheduler.http_server.port)
         await asyncio.gather(*local)

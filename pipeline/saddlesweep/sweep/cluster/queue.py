@@ -92,6 +92,7 @@ class JobPool:
         }
         lifetime = max(walltime - _RETIRE_SECONDS, int(walltime * 0.7))
         arguments = {"--private": self._private, "--gpus": jobs.gpus, "--lifetime": lifetime}
+        arguments["--cpus"] = 0 if jobs.gpus else jobs.cores
         options: dict[str, Any] = {k: v for k, v in wishes.items() if k in job_keywords(kind)}
         options |= {"python": f"{shlex.quote(sys.executable)} -P"} | pool.passed_on
         options["job_script_prologue"] = [
@@ -110,7 +111,7 @@ class JobPool:
             name=name,
             job_name=self._name,
             cores=cores,
-            processes=1,
+            processes=pool.workers_per_job,
             memory=jobs.memory or f"{(16 if jobs.gpus else 4) * pool.workers_per_job}GB",
             interface=self._site.settings.interface,
             worker_command="saddlesweep.sweep.cluster.worker",

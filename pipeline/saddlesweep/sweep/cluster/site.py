@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import socket
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Annotated, Any
@@ -101,6 +102,20 @@ class Site:
     settings: Any = None  # Local, or Network for a queue
     address: str = ""
     pools: dict[str, Pool] = field(default_factory=dict)  # "cpu", and perhaps "gpu"
+
+    @property
+    def most_workers(self) -> int:
+        """In batch jobs."""
+        return sum(pool.jobs.max_jobs * pool.workers_per_job for pool in self.pools.values())
+
+    @property
+    def scheduler_options(self) -> dict[str, Any]:
+        """Where it listens. Without a host or an interface, Dask would probe a public address."""
+        if self.kind == "local":
+            return {"host": LOOPBACK, "port": 0}
+        if self.settings.interface:
+            return {"interface": self.settings.interface, "port": 0}
+        return {"host": socket.gethostname(), "port": 0}
 
     def has_gpu(self) -> bool:
         return count_gpus() > 0 if self.kind == "local" else "gpu" in self.pools

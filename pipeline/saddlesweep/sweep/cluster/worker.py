@@ -12,8 +12,14 @@ from distributed import Nanny
 
 from saddlesweep.numerics.environment import WORKER_BYTES
 from saddlesweep.sweep.cluster.credentials import credentials
-from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU, collect_garbage_rarely
+from saddlesweep.sweep.cluster.hardware import (
+    ONE_CORE,
+    ONE_GPU,
+    collect_garbage_rarely,
+    raise_descriptor_limit,
+)
 from saddlesweep.sweep.cluster.site import LOOPBACK
+from saddlesweep.sweep.surroundings import shield_from_surroundings
 
 DASK_CONFIG = {
     # Dask's value hands each NumPy temporary back to the system, at a page fault a page.
@@ -70,11 +76,13 @@ def nannies(
 
 async def _serve_job(job: argparse.Namespace) -> None:
     dask.config.set(DASK_CONFIG)
+    shield_from_surroundings()
+    raise_descriptor_limit(job.cpus + job.gpus)
     workers = nannies(
         job.scheduler,
         job.private,
         job.name,
-        cpus=0 if job.gpus else job.nthreads,
+        cpus=job.cpus,
         gpus=job.gpus,
         interface=job.interface,
         memory_limit=job.memory_limit,
@@ -93,7 +101,7 @@ if __name__ == "__main__":
     parser.add_argument("scheduler")
     for flag in ("--name", "--memory-limit", "--death-timeout", "--local-directory", "--interface"):
         parser.add_argument(flag)
-    for flag in ("--nthreads", "--gpus", "--lifetime"):
+    for flag in ("--nthreads", "--cpus", "--gpus", "--lifetime"):
         parser.add_argument(flag, type=int)
     parser.add_argument("--private", type=Path)
     arguments = parser.parse_args()

@@ -28,6 +28,7 @@ from saddlesweep.sweep.storage.failed import read_notes, with_tracebacks
 from saddlesweep.sweep.storage.keys import TILES, identity_of, key_parts
 from saddlesweep.sweep.storage.tiles import Tile, row_bytes
 from saddlesweep.sweep.storage.tiling import BoxTiling, RowTiling
+from saddlesweep.sweep.storage.visibility import looks
 
 INCOMPLETE = "incomplete"
 # Stores are collected in threads, and each may move the others of its sweep.
@@ -102,10 +103,13 @@ class Store:
     def missing_tiles(self, has_gpu: Callable[[], bool]) -> list[Tile]:
         return [tile for tiling in self._tilings for tile in tiling.missing(self._force, has_gpu)]
 
-    def collect(self, partial: bool = False) -> None:
-        """Points that failed, or with `partial` any that are missing, are left blank."""
+    def collect(self, partial: bool = False, patience: float = 0) -> None:
+        """Points that failed, or with `partial` any that are missing, are left blank.
+
+        `patience` is the seconds to wait for tiles that other machines wrote to become visible.
+        """
         with atomic.scratch(self.path) as draft:
-            self._write(draft)
+            self._write_when_visible(draft, patience)
             gaps = [tiling for tiling in self._tilings if tiling.rows_absent]
             for tiling in gaps:
                 if not partial and not tiling.has_failures():
@@ -124,6 +128,16 @@ class Store:
                     self._make_way_for(draft, has_gaps=bool(gaps))
                 with atomic.replacing(self.path) as final:
                     draft.rename(final)
+
+    def _write_when_visible(self, path: Path, patience: float) -> None:
+        folders = [folder for tiling in self._tilings for folder in (tiling.folder, tiling.scratch)]
+        for _ in looks(folders, patience):
+            atomic.remove(path)
+            for tiling in self._tilings:
+                tiling.rows_absent = tiling.rows_unseen = 0
+            self._write(path)
+            if not any(tiling.rows_unseen for tiling in self._tilings):
+                return
 
     def _write(self, path: Path) -> None:
         family = self.family

@@ -43,6 +43,7 @@ class Tiling:
         self._names = list(request.method.variables)
         # Noted while the tiles are read.
         self.rows_absent = 0
+        self.rows_unseen = 0  # of those, the ones that are not known to have failed
         self.computed_by: set[str] = set()
 
     def has_failures(self) -> bool:
@@ -56,7 +57,9 @@ class Tiling:
     def _gather(self, request: Request, folder: Path) -> Table:
         """The request's rows from the tiles in `folder`: NaN or 0 where none has them."""
         columns, absent = request.method.blank(request.size), np.ones(request.size, dtype=bool)
+        failed = np.zeros(request.size, dtype=bool)
         for _, _, places in _stored(request, self.scratch / FAILED, []):
+            failed[places] = True
             request.method.mark_failed(columns, places)
         for path, members, places in _stored(request, folder, self._names):
             absent[places] = False
@@ -64,6 +67,7 @@ class Tiling:
             for name, column in read_columns(path, self._names):
                 columns[name][..., places] = column[..., members]
         self.rows_absent += int(absent.sum())
+        self.rows_unseen += int((absent & ~failed).sum())
         return columns
 
 

@@ -1,0 +1,53 @@
+"""Keeps what a user's account and shell hold from breaking a run, or changing its figures."""
+
+import os
+import tempfile
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def shield_from_surroundings() -> None:
+    """Call first in each process that we start from a shell. Its children inherit the effect."""
+    # Jupyter and desktops name backends of their own, and we only write files.
+    os.environ["MPLBACKEND"] = "agg"
+    # Compute nodes often mount the home read-only. Snakemake would then stop, Matplotlib would
+    # index the fonts again in each process, and JAX would compile again in each.
+    if not _can_write(user_cache_path()):
+        os.environ["XDG_CACHE_HOME"] = str(_spare_folder())
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+    chosen = os.environ.get("MPLCONFIGDIR")
+    needed = [Path(chosen)] if chosen else [config / "matplotlib", user_cache_path("matplotlib")]
+    if not all(map(_can_write, needed)):
+        os.environ["MPLCONFIGDIR"] = str(_spare_folder() / "matplotlib")
+
+
+def default_style() -> AbstractContextManager[None]:
+    """A block in which Matplotlib draws as if there were no matplotlibrc."""
+    from matplotlib import style
+
+    return style.context("default")
+
+
+def _can_write(folder: Path) -> bool:
+    """Whether files can be made in `folder`, which need not exist yet."""
+    folder = folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    try:
+        # Permissions say nothing of a quota, or of what a file server allows.
+        with tempfile.TemporaryFile(dir=nearest):
+            return True
+    except OSError:
+        return False
+
+
+def _spare_folder() -> Path:
+    """One for each user, so that later runs find their caches again."""
+    folder = Path(tempfile.gettempdir(), f"saddlesweep-cache-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # Whoever can write to a cache of compiled programs can run code as the user.
+    status = folder.lstat()
+    if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+        return folder
+    return Path(tempfile.mkdtemp(prefix=f"{folder.name}-"))
