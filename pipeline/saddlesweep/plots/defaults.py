@@ -3,11 +3,11 @@
 import xarray as xr
 from matplotlib import colormaps
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import parameters, swept
 from saddlesweep.datasets.observables import further_dims, observables
 from saddlesweep.datasets.planes import choose_plane, leading, within_axes
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.maps import map_figures
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
 from saddlesweep.plots.parts.outcomes import Solutions

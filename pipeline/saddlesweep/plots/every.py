@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import xarray as xr
 from matplotlib.figure import Figure
 
+from saddlesweep.datasets.described import described
 from saddlesweep.plots.comparisons import agreement_figure
 from saddlesweep.plots.defaults import default_figures
 from saddlesweep.plots.optima import optimum_figure
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Results
 from saddlesweep.plots.scaling import scaling_figures
 from saddlesweep.settings import named_files

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 from matplotlib.axes import Axes
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import require, swept
 from saddlesweep.datasets.observables import observables
 from saddlesweep.datasets.panels import Results, reduce, setting_of, swept_beside
@@ -14,7 +15,6 @@ from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
 from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.plots import comparisons
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
 from saddlesweep.plots.parts.panels import Legend, sorted_entries
 from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane

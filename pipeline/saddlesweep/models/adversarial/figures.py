@@ -7,6 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import SOLVED_SHARE, values_in
 from saddlesweep.datasets.panels import reduce
 from saddlesweep.datasets.planes import evenly_spaced
@@ -14,7 +15,6 @@ from saddlesweep.datasets.trials import total_error
 from saddlesweep.plots import default_figures
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import Colours, line_colours
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
 
 _ERRORS = ("error", "adversarial_error")

@@ -6,11 +6,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import swept
 from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.plots.defaults import phase_figures
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.maps import map_figures, place
 from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
 from saddlesweep.plots.parts.sizes import size_figure

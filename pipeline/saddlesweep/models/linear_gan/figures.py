@@ -2,11 +2,11 @@
 
 import xarray as xr
 
+from saddlesweep.datasets.described import described
 from saddlesweep.models.linear_gan.paper_figure import paper_figures
 from saddlesweep.models.linear_gan.ratio_figure import ratio_figures
 from saddlesweep.plots.defaults import curve_figures, phase_figures, trajectory_figures
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Results
 
 _LEARNED = 0.1

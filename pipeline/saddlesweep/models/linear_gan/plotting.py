@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import xarray as xr
 from matplotlib.axes import Axes
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import require
 from saddlesweep.datasets.trials import with_fresh_means
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan import paper_figure
 from saddlesweep.models.linear_gan.ratio_figure import ratio_panel
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.single import refuse_other_axes, with_legend
 
 

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.planes import is_logarithmic
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Legend, Results, facet_figures
 
 _COLOURS = {"paper": style.ORANGE, "game": style.BLUE, "bounded": style.GREEN}

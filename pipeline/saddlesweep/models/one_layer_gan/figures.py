@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import is_numeric, swept
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
@@ -16,7 +17,6 @@ from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import mean_markers
-from saddlesweep.plots.parts.described import described
 from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
 
 _AXIS_LABELS = {

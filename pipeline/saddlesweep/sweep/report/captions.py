@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from saddlesweep.model.model import Model
+from saddlesweep.sweep.outputs import Outputs
 
 # By the names that the figures of any model get. The first pattern that fits counts.
 _USUAL = {
@@ -22,6 +23,12 @@ _USUAL = {
     r"(?P<name>\w+)_curves": "Curves of {name}. Lines are theory, and markers are simulations, "
     "with error bars where they have trials.",
 }
+
+
+def captions(outputs: Outputs) -> dict[str, str]:
+    """For the figures that a sweep has now, by the stem of their files."""
+    images = (path for path in outputs.figures.files() if path.suffix == ".png")
+    return {path.stem: caption(outputs.model, path) for path in images}
 
 
 def caption(model: Model, figure: Path) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.extrapolation import Z_LIMIT
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.flags import flag_counts, flag_names
-from saddlesweep.plots.parts.described import described
 from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.report.explorer import explorer
 

@@ -7,9 +7,9 @@ import xarray as xr
 
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import listed
+from saddlesweep.datasets.panels import Results
 from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.model.parameter import upright
-from saddlesweep.plots.parts.panels import Results
 
 if TYPE_CHECKING:
     from saddlesweep.model.model import Model
