@@ -24,6 +24,7 @@ _HOMES = {
     "Simulation": "model.method",
     "FreeEnergy": "replica.free_energy",
     "Game": "game.game",
+    "Loss": "losses.pair",
     "Settings": "settings",
     "StepOptions": "model.steps",
     "deferred": "model.code.deferred",

@@ -6,11 +6,11 @@ import pytest
 from scipy import integrate, optimize
 
 from saddlesweep import Loss, linear_gan
+from saddlesweep.losses.pair import BUILT_IN
+from saddlesweep.losses.pair_setting import find_loss
 from saddlesweep.models.linear_gan.general import curves, search, theory
-from saddlesweep.models.linear_gan.loss import BUILT_IN
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.quadratic import theory as closed_form
-from saddlesweep.models.linear_gan.user_loss import find_loss
 from saddlesweep.numerics.arrays import take
 from support import REFERENCE, log_uniform, names, take_row
 

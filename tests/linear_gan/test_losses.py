@@ -9,9 +9,9 @@ import pytest
 import xarray as xr
 
 from saddlesweep import InputError, Loss, SaddlesweepError, analysis, linear_gan
-from saddlesweep.models.linear_gan.channel import Channel
+from saddlesweep.losses.channel import Channel
+from saddlesweep.losses.pair_setting import find_loss
 from saddlesweep.models.linear_gan.shape import inspect
-from saddlesweep.models.linear_gan.user_loss import find_loss
 from saddlesweep.sweep.config.study import load_study
 from support import ROOT, SNAKEMAKE, assert_same, carry_out, command, plan_for
 

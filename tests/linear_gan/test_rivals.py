@@ -9,8 +9,8 @@ import pytest
 from scipy import optimize, special
 
 from saddlesweep import Loss, analysis, linear_gan
+from saddlesweep.losses.pair import BUILT_IN
 from saddlesweep.models.linear_gan.general import rivals, theory
-from saddlesweep.models.linear_gan.loss import BUILT_IN
 from saddlesweep.models.linear_gan.phases import OBSERVABLES, Phase
 from support import log_uniform, names
 

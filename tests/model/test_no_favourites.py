@@ -51,9 +51,8 @@ def test_nothing_outside_a_models_folder_knows_its_words():
         if word in (WORDS | {"α"}) - {"r"} or re.fullmatch(r"(theory_|branch_)?eps_\w+", word)
     }
     # Several models take a loss, and share the code that loads one.
-    assert {
-        (file, word) for file, word in known if (file[:7], word) != ("losses/", "loss")
-    } == set()
+    shared = {("losses/", "loss"), ("losses/", "quadratic")}
+    assert {(file, word) for file, word in known if (file[:7], word) not in shared} == set()
     pages = [*PACKAGE.rglob("*.js"), *PACKAGE.rglob("*.j2"), *ROOT.glob("workflow/rules/*")]
     pattern = rf"α|\b({'|'.join(WORDS - {'r', 'alpha'})})\b"
     assert [path.name for path in pages if re.search(pattern, path.read_text())] == []

@@ -135,10 +135,10 @@ def _own_part(grid: Grid, model: Model) -> Grid:
 def _sizes(method: Method, values: Mapping[str, Any]) -> dict[str, Array]:
     axes = {}
     if method.size:
-        if "d" not in values:
+        if "d" not in values and method.size.default is None:
             raise InputError("the key 'd' is missing: a simulation needs a dimension")
         with under("d"):
-            axes["d"] = np.atleast_1d(parse_axis(method.size, values["d"]))
+            axes["d"] = np.atleast_1d(parse_axis(method.size, values.get("d", method.size.default)))
     if method.random:
         axes["trial"] = np.arange(Trials.pick(values).trials)
     return axes

@@ -98,6 +98,8 @@ def _listed(key: str, value: Any) -> list[Any]:
     if isinstance(value, Mapping) and "num" in value:
         with under(key):
             return parse_axis(Parameter(-np.inf, np.inf, name=key), value).tolist()
+    if getattr(value, "ndim", 0) > 1:
+        return []  # a table is one value
     value = np.asarray(value).tolist() if hasattr(value, "__array__") else value
     if not isinstance(value, list | tuple | range):
         return []

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from saddlesweep import Model, Parameter, Simulation, Theory, deferred
+from saddlesweep.losses.pair import Loss
+from saddlesweep.losses.pair_setting import LossSetting
 from saddlesweep.losses.signature import grid_parameters
 from saddlesweep.models.linear_gan import costs, limits, variables
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.options import (
     DataTrainOptions,
     ExactOptions,
-    ModelSettings,
     TrainOptions,
 )
 from saddlesweep.models.linear_gan.phases import BRANCHES, STATIONARY_BRANCHES
@@ -125,7 +125,7 @@ def _training(loss: Loss, options: TrainOptions) -> dict[str, Any]:
     }
 
 
-def _for_loss(settings: ModelSettings) -> dict[str, Any]:
+def _for_loss(settings: LossSetting) -> dict[str, Any]:
     loss = settings.loss
     own = grid_parameters(loss.defaults, PARAMETERS)
     simulations = {"exact": _exact(loss), "train": _train(loss)}
@@ -135,9 +135,9 @@ def _for_loss(settings: ModelSettings) -> dict[str, Any]:
 model = Model(
     name="linear_gan",
     summary="A linear generator and discriminator on data with one spike.",
-    settings=ModelSettings,
+    settings=LossSetting,
     adapt=_for_loss,
-    **_for_loss(ModelSettings.parse({})),
+    **_for_loss(LossSetting.parse({})),
     phases=variables.PHASES,
     plane=("alpha", "r"),
     headline="eps",

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from saddlesweep import InputError
+from saddlesweep.losses.pair import BUILT_IN, Loss
 from saddlesweep.models.linear_gan.draws import sample_counts
-from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
 from saddlesweep.models.linear_gan.options import MAX_WHOLE, TrainOptions
 from saddlesweep.models.linear_gan.training.sampling import is_lazy, lazy_bytes, room_for
 from saddlesweep.numerics.arrays import Array
@@ -100,7 +100,7 @@ def check_loss(loss: Loss, axes: Mapping[str, Array]) -> None:
     """Refuse a flawed loss early, from a few values of its parameters. The kernels test all."""
     if loss.key in BUILT_IN:
         return
-    from saddlesweep.models.linear_gan.channel import channels
+    from saddlesweep.losses.channel import channels
     from saddlesweep.models.linear_gan.shape import inspect
 
     for channel in channels(loss):

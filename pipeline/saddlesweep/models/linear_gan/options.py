@@ -11,9 +11,7 @@ from pydantic import (
 )
 
 from saddlesweep import InputError, StepOptions
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.training.sampling import LEAST_LAZY
-from saddlesweep.models.linear_gan.user_loss import find_loss
 from saddlesweep.numerics.steps import checkpoints_up_to
 from saddlesweep.settings import Count, Number, Settings, Switch, describe, number
 
@@ -24,10 +22,6 @@ MAX_WHOLE = 10_000  # the largest d of a draw that is not lazy
 _MAX_BATCH = 10**6
 
 
-def _loss(setting: Any, info: ValidationInfo) -> Loss:
-    return find_loss(setting, (info.context or {}).get("folder"))
-
-
 def _batch_size(value: Any) -> int | str:
     if isinstance(value, str) and value == "full":
         return value
@@ -36,15 +30,6 @@ def _batch_size(value: Any) -> int | str:
             f"expected `full` or a whole number from 1 to {_MAX_BATCH:,}; found {describe(value)}"
         )
     return int(value)
-
-
-class ModelSettings(Settings):
-    # Stores hold its name, which an edit of its file leaves alone.
-    loss: Annotated[Loss, PlainValidator(_loss), PlainSerializer(lambda loss: loss.name)] = Field(
-        "quadratic",
-        validate_default=True,
-        description="`quadratic`, `vanilla`, `logcosh`, `file.py:name`, or in Python a `Loss`",
-    )
 
 
 class ExactOptions(Settings):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.errors import InputError
+from saddlesweep.losses.channel import Channel, channels
 from saddlesweep.losses.flaws import (
     NEAR_ZERO,
     Tabulate,
@@ -15,8 +16,7 @@ from saddlesweep.losses.flaws import (
     scores_for,
     sizes_below,
 )
-from saddlesweep.models.linear_gan.channel import Channel, channels
-from saddlesweep.models.linear_gan.loss import Loss
+from saddlesweep.losses.pair import Loss
 from saddlesweep.numerics.arrays import Array, Table
 
 

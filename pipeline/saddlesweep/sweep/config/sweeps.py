@@ -45,7 +45,7 @@ def parse_sweep(values: dict[Any, Any], seed: int, folder: Path, results: Path) 
     prepare, families = Preparer(results), []
     with under("grid"):
         axes = parse_grid(variants.merged.parameters, grid)
-    if "theory" in model.methods:
+    if all("theory" in each.methods for each in variants.models):
         with under("grid"):
             theory = build_family(variants, "theory", axes, {})
         with under("model"):

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.channel import Channel, channels
+from saddlesweep.losses.channel import Channel, channels
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.general.quadrature import Averages, averages
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.shape import is_quadratic_form, shapes
 from saddlesweep.numerics.arrays import Array, Table, put, take
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from saddlesweep.models.linear_gan.channel import Channel
+from saddlesweep.losses.channel import Channel
 from saddlesweep.models.linear_gan.general import quadrature
 from saddlesweep.models.linear_gan.general.ascent import parts
 from saddlesweep.models.linear_gan.general.curves import Points, Side

@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from saddlesweep.losses.channel import Channel
 from saddlesweep.losses.flaws import NEAR_ZERO
-from saddlesweep.models.linear_gan.channel import Channel
 from saddlesweep.models.linear_gan.shape import loss_parameters
 from saddlesweep.numerics.arrays import Array, Table
 from saddlesweep.numerics.devices import in_blocks

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.general import rivals
 from saddlesweep.models.linear_gan.general.curves import DETECTED, TRIVIAL, Points, fits
 from saddlesweep.models.linear_gan.general.search import search
 from saddlesweep.models.linear_gan.general.stability import SLACK, examine
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 from saddlesweep.numerics.threads import one_blas_thread

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.draws import Draw
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.shape import is_quadratic_form, shapes
 from saddlesweep.numerics.arrays import Array, Table
 

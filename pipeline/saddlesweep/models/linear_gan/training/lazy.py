@@ -8,8 +8,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.draws import Draw, draws
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.status import Status
 from saddlesweep.models.linear_gan.training import on_data, restarts, rules, second_order
 from saddlesweep.models.linear_gan.training.bounds import constants, curvature, has_one_maximum

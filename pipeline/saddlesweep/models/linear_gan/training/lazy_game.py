@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from saddlesweep.models.linear_gan.channel import Channel, channels
+from saddlesweep.losses.channel import Channel, channels
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.draws import Draw
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.shape import loss_parameters
 from saddlesweep.models.linear_gan.training.sampling import lazy_bytes
 from saddlesweep.numerics.arrays import Array, Table

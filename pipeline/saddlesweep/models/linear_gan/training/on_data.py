@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from saddlesweep.models.linear_gan.channel import channels
+from saddlesweep.losses.channel import channels
+from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.data import Data
 from saddlesweep.models.linear_gan.draws import Draw
-from saddlesweep.models.linear_gan.loss import Loss
 from saddlesweep.models.linear_gan.quadratic import literal
 from saddlesweep.models.linear_gan.shape import loss_parameters
 from saddlesweep.models.linear_gan.training import batches, bounds, restarts, second_order

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 
 from saddlesweep.losses.curve import Curve
+from saddlesweep.losses.pair import Loss
 from saddlesweep.losses.signature import Function
-from saddlesweep.models.linear_gan.loss import Loss
 
 
 @dataclass(frozen=True)

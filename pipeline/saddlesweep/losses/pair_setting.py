@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from saddlesweep.losses.loading import key_of, load_loss
-from saddlesweep.models.linear_gan.loss import BUILT_IN, Loss
+from saddlesweep.losses.pair import BUILT_IN, Loss
+from saddlesweep.settings import Settings
 
 
 def find_loss(setting: Any, folder: Path | None = None) -> Loss:
@@ -22,6 +25,21 @@ def find_loss(setting: Any, folder: Path | None = None) -> Loss:
 
 
 def _keyed(loss: Loss, name: str) -> Loss:
-    from saddlesweep.models.linear_gan.channel import channels
+    from saddlesweep.losses.channel import channels
 
     return replace(loss, name=name, key=key_of(channels(loss), name))
+
+
+def _validated(setting: Any, info: ValidationInfo) -> Loss:
+    return find_loss(setting, (info.context or {}).get("folder"))
+
+
+class LossSetting(Settings):
+    """The settings of a GAN, or their base."""
+
+    # Stores hold its name, which an edit of its file leaves alone.
+    loss: Annotated[Loss, PlainValidator(_validated), PlainSerializer(lambda x: x.name)] = Field(
+        "quadratic",
+        validate_default=True,
+        description="`quadratic`, `vanilla`, `logcosh`, `file.py:name`, or in Python a `Loss`",
+    )
