@@ -268,6 +268,7 @@ def test_a_run_without_room_ends_not_converged_within_its_declared_memory(monkey
 def test_a_machine_that_runs_short_of_memory_ends_the_run_not_converged(monkeypatch, blocks):
     """Before the first step, during training, and during the test of curvature."""
     free = iter([np.inf] * blocks)
+    monkeypatch.setattr(columns, "_MOST_WIDTH", 16)
     monkeypatch.setattr(columns, "_free_bytes", lambda like: next(free, 0))
     run = linear_gan.train(**WORKED, d=300, trials=1)
     assert names(run.status) == "not_converged"

@@ -65,10 +65,9 @@ def _half_square(u: Any) -> Any:
 
 
 def _log_cosh(u: Any) -> Any:
-    import jax.numpy as jnp
+    from saddlesweep.numerics.log_cosh import log_cosh
 
-    size = jnp.abs(u)
-    return size + jnp.log1p(jnp.expm1(-2 * size) / 2)
+    return log_cosh(u)
 
 
 def _log_sigmoid(u: Any) -> Any:

@@ -48,8 +48,9 @@ class LazyGaussian:
     def vector(self, *coordinates: float) -> Array:
         return np.pad(coordinates, (0, self._room + 1 - len(coordinates)))
 
-    def times(self, x: Array) -> Any:
-        return self._columns.combine(x)
+    def times(self, x: Array, onto: Any = None) -> Any:
+        """The matrix times x, plus `onto`, which this may overwrite."""
+        return self._columns.combine(x, onto)
 
     def transposed(self, f: Any, allowed: Callable[[Array], float] | None = None) -> Array:
         """The transposed matrix times f, less a part no longer than `allowed(what is known)`."""
@@ -98,26 +99,31 @@ class LazyGaussian:
 
     def _reveal(self, target: Any, limit: float) -> float:
         """The coordinate that Gᵀ`target` gains, or 0 if it is not worth a direction."""
-        residual, whole = self._outside_basis(target), _length(target)
+        residual = self._outside_basis(target.copy())
+        size, whole = _length(residual), _length(target)
         # Where most has cancelled, once is not enough: U would drift from orthogonality.
-        if 2 * _length(residual) ** 2 < whole**2:
+        if 2 * size**2 < whole**2:
             residual = self._outside_basis(residual)
-        size = _length(residual)
-        self._anchor = target - residual
+            size = _length(residual)
         if not size > max(_ROUNDING * self._eps * whole, limit / np.sqrt(self._d - self.rank)):
+            self._anchor = target - residual
             return 0.0
         if self.rank == self._room:
             raise NoRoomError
-        direction, self._anchor = residual / size, target
-        self._basis.append(direction)
-        length, column = self._column_along(direction)
-        self._columns.append(self._scales * column)
+        self._anchor = target
+        residual /= size
+        self._basis.append(residual)
+        length, column = self._column_along(residual)
+        column *= self._scales
+        self._columns.append(column)
         return size * length
 
     def _column_along(self, direction: Any) -> tuple[float, Any]:
         """The length of Gᵀ`direction` outside the basis, and G's column that way."""
         length = float(chi(self._rng, self._d - self.rank))
-        return length, length * direction + self._noise()
+        column = self._noise()
+        column += length * direction
+        return length, column
 
     def _noise(self) -> Any:
         # Drawn by NumPy in float64, so that every device and precision has the same numbers.
@@ -125,7 +131,8 @@ class LazyGaussian:
         return self._outside_basis(self._xp.asarray(normal, self._dtype))
 
     def _outside_basis(self, x: Any) -> Any:
-        return x - self._basis.combine(self._basis.overlaps(x))
+        """This may overwrite `x`."""
+        return self._basis.combine(-self._basis.overlaps(x), onto=x)
 
 
 def _length(x: Any) -> float:

@@ -12,6 +12,8 @@ from jax import Array
 from jax.scipy.special import erfc
 from jax.typing import ArrayLike
 
+from saddlesweep.numerics.log_cosh import log_cosh as _log_cosh
+
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 # Beyond this many deviations, 24 terms of Laplace's continued fraction are exact to rounding.
 _TAIL, _TERMS = 6.0, 24
@@ -175,15 +177,6 @@ def mean_abs(a: ArrayLike) -> Array:
         0.7979
     """
     return a * (Phi(a) - H(a)) + 2 * phi(a)
-
-
-@jax.custom_jvp
-def _log_cosh(h: Array) -> Array:
-    size = jnp.abs(h)
-    return size + jnp.log1p(jnp.expm1(-2 * size) / 2)
-
-
-_log_cosh.defjvps(lambda change, _, h: change * jnp.tanh(h))
 
 
 def _tail_excess(t: Array) -> Array:

@@ -12,13 +12,15 @@ from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.shape import loss_parameters
 from saddlesweep.models.linear_gan.training.sampling import lazy_bytes
-from saddlesweep.numerics.arrays import Array, Table
+from saddlesweep.numerics.arrays import Array, Table, slices
 from saddlesweep.numerics.lazy_gaussian import LazyGaussian
 from saddlesweep.numerics.memory import require_room
 from saddlesweep.numerics.wishart import isotropic_vectors
 
 # On a CPU the loss takes the scores in pieces of these few lengths, as each is compiled anew.
-_PIECES = (2**10, 2**12, 2**14, 2**16)
+# They are round because most numbers of samples are.
+_PIECES = (1000, 5000, 10_000, 20_000, 50_000)
+_CALL_COST = 15_000  # starting a compiled program takes as long as this many scores
 _VALUE, _SLOPE, _BEND = range(3)
 # A rival's ascent needs only the rough direction of its gradient: its values are exact anyway.
 _RIVAL_MAY_LACK = 0.1
@@ -51,6 +53,7 @@ class LazyGame:
     def __init__(self, xp: Any, draw: Draw, data: LazyData, loss: Loss, point: Table) -> None:
         self._xp, self._d, self._n, self._channels = xp, draw.d, int(draw.n), channels(loss)
         self._samples, self._latent = data.samples, data.latent
+        self._padded_latent = xp.pad(data.latent, (self._n, 0))  # 0 for the real samples
         self._lam, self._lam_gen = point["lam"], point["lam_gen"]
         params = loss_parameters(point)
         self._params = {name: np.asarray(x, data.latent.dtype) for name, x in params.items()}
@@ -84,7 +87,8 @@ class LazyGame:
         b_hat = self._along_latent(slopes)
 
         def product(du: Array, dp: Array) -> Array:
-            change = bends * self._xp.concatenate(self._scores(dp, du @ p + u @ dp))
+            change = self._scores(dp, du @ p + u @ dp)
+            change *= bends
             b_change = self._along_latent(change)
             in_p = self._through_data(change, b_change * u + b_hat * du - self._lam * dp, None)
             return np.array([self._lam_gen * du + b_change * p + b_hat * dp, in_p])
@@ -98,28 +102,37 @@ class LazyGame:
         allowed = None if may_lack is None else lambda known: d * may_lack(known / d + rest)
         return self._samples.transposed(f, allowed) / d + rest
 
-    def _scores(self, p: Array, b: Any) -> tuple[Any, Any]:
-        scores = self._samples.times(p)
-        return scores[: self._n], scores[self._n :] + float(b) * self._latent
+    def _scores(self, p: Array, b: Any) -> Any:
+        return self._samples.times(p, onto=float(b) * self._padded_latent)
 
     def _along_latent(self, f: Any) -> float:
         return float(f[self._n :] @ self._latent) / self._d
 
     def _derivatives(self, u: Array, p: Array, *orders: int) -> list[Any]:
-        xp, pieces = self._xp, []
-        for channel, scores in zip(self._channels, self._scores(p, u @ p), strict=True):
-            size = scores.size
-            if xp is np:
-                size = next((length for length in _PIECES if 4 * length >= size), _PIECES[-1])
-            for first in range(0, scores.size, size):
-                piece = padded = scores[first : first + size]
-                if piece.size < size:
-                    padded = xp.concatenate([piece, xp.zeros(size - piece.size, piece.dtype)])
-                pieces.append((_of_loss(channel, orders, padded, self._params), piece.size))
-        return [
-            xp.concatenate([xp.asarray(found[index])[:size] for found, size in pieces])
-            for index in range(len(orders))
-        ]
+        scores, halves = self._scores(p, u @ p), (slice(self._n), slice(self._n, None))
+        if self._xp is not np:
+            real, fake = (
+                _of_loss(channel, orders, scores[half], self._params)
+                for channel, half in zip(self._channels, halves, strict=True)
+            )
+            return [self._xp.concatenate(pair) for pair in zip(real, fake, strict=True)]
+        found = [scores, *(np.empty_like(scores) for _ in orders[1:])]
+        for channel, half in zip(self._channels, halves, strict=True):
+            _in_pieces(channel, orders, self._params, [each[half] for each in found])
+        return found
+
+
+def _in_pieces(channel: Channel, orders: tuple[int, ...], params: Table, out: list[Array]) -> None:
+    """Fill `out` with the derivatives at the scores that its first array holds."""
+    scores = out[0]
+    length = min(_PIECES, key=lambda each: -(-scores.size // each) * (each + _CALL_COST))
+    for part in slices(scores.size, length):
+        piece, size = scores[part], part.stop - part.start
+        if size < length:
+            piece = np.concatenate([piece, np.zeros(length - size, piece.dtype)])
+        found = [np.asarray(each) for each in _of_loss(channel, orders, piece, params)]
+        for whole, values in zip(out, found, strict=True):
+            whole[part] = values[:size]
 
 
 @partial(jax.jit, static_argnums=(0, 1))
