@@ -24,6 +24,8 @@ def test_the_analyses_and_plots_take_released_stores(released):
     found, stored = analysis.phase_boundaries(sweep["theory"]), sweep["boundaries"]
     xr.testing.assert_allclose(found, stored, atol=1e-8, rtol=0)
     xr.testing.assert_allclose(analysis.compare(sweep["exact"]), sweep["exact_agreement"])
+    best = analysis.best_ratio(sweep["theory"].isel(alpha=[-1]))
+    assert (best.pca_error < best.error.sel(reading="bounded")).all()
     ax = Figure().subplots()
     plots.phase_diagram(sweep["theory"].sel(lam=1), sweep["exact"], boundaries=stored, ax=ax)
     assert "boundary, by root finding" in [text.get_text() for text in ax.get_legend().texts]
@@ -39,4 +41,5 @@ def test_a_run_on_released_results_keeps_every_variable_and_number(released):
     incidental = ["steps", "gradient_norm", "curvature"]
     for path, old in before.items():
         old = old.drop_vars(incidental, errors="ignore")
-        xr.testing.assert_allclose(xr.open_zarr(path)[[*old]], old, rtol=1e-6, atol=1e-6)
+        new = xr.open_zarr(path)[[*old]].drop_vars("rho", errors="ignore")
+        xr.testing.assert_allclose(new, old, rtol=1e-6, atol=1e-6)

@@ -119,7 +119,7 @@ def test_truncation_error_bounds_the_distance_to_the_whole_game():
     for trial in range(40):
         eta = log_uniform(rng, 0.1, 3)
         point = {"alpha": log_uniform(rng, 0.2, 1000), "r": log_uniform(rng, 0.2, 2)}
-        point |= {"eta": eta, "eta_fake": eta, "d": d, "trial": trial, "lam_gen": 1.0}
+        point |= {"eta": eta, "eta_fake": eta, "d": d, "trial": trial, "lam_gen": 1.0, "rho": 1.0}
         rows = {name: np.full(count, value) for name, value in point.items()}
         ((draw, _),) = draws(rows, 0, "exact")
         game = samplers.KrylovGame(draw)

@@ -106,7 +106,7 @@ def locate_boundaries(
             {"long_name": "kind of boundary"} | flag_attrs(Kind),
         )
     names = [*solver.request.swept, *(p.name for p in solver.request.model.parameters)]
-    coords = {name: ("point", rows[name], theory[name].attrs) for name in names}
+    coords = {name: ("point", rows[name], theory[name].attrs) for name in names if name in theory}
     return xr.Dataset(data, coords, theory.attrs | {"method": "boundaries", "plane": along})
 
 

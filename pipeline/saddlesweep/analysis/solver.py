@@ -12,7 +12,7 @@ from saddlesweep.compute.building import build_family, completed, prepared_here
 from saddlesweep.compute.choices import Variants
 from saddlesweep.compute.family import Family
 from saddlesweep.datasets.flags import flag_codes, unknown_phases
-from saddlesweep.datasets.grids import require
+from saddlesweep.datasets.grids import require, with_added_parameters
 from saddlesweep.errors import InputError
 from saddlesweep.model.formula import Formula
 from saddlesweep.model.loading import builtin_model_of, find_model
@@ -47,6 +47,7 @@ class Solver:
         variants = Variants.of(found, _settings(theory, found, given))
         parameters = variants.merged.parameters
         needed = [p.name for p in parameters]
+        theory = with_added_parameters(theory, variants.merged.added)
         require(theory, "solving between grid points", *needed)
 
         grid = {name: _axis_or_formula(theory, variants.merged, name) for name in needed}

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.compute.family import Family
+from saddlesweep.datasets.grids import ADDED
 from saddlesweep.datasets.trials import mean_and_error
 from saddlesweep.model.loading import OWN_MODEL
 from saddlesweep.model.method import FAILED, SOLVED
@@ -57,6 +58,7 @@ def _dataset_attrs(family: Family, observables: list[str], compared: list[str]) 
     headline = model.headline if model.headline in observables else next(iter(ranked), "")
     described = {"plane": " ".join(model.plane), "headline": headline, "summary": model.summary}
     described["settings"] = " ".join(model.settings_class.model_fields)
+    described[ADDED] = " ".join(model.added)
     described["user_code"] = " ".join(
         sorted({member.user_code for member in family.members} - {""})
     )

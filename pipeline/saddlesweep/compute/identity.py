@@ -41,7 +41,7 @@ class Identity:
             return digest(found.digest, found.revisions)
 
         arguments = digest(
-            sorted((p.name, p.whole) for p in model.parameters),
+            sorted((p.name, p.whole) for p in model.parameters if p.name not in request.unused),
             method.vectorised,
             None if method.vectorised else method.draw and sorted(method.draw),
             None if user_code else code.digest,

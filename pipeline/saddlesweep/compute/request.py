@@ -51,6 +51,17 @@ class Request(Grid):
         return "cpu" if device == "auto" and self.method.gpu_gain < 2 else device
 
     @property
+    def unused(self) -> set[str]:
+        """The added parameters that stay at their defaults, and so belong in no key."""
+        if self.method.random and not self.method.vectorised:
+            return set()  # its generators are seeded by the parameters
+        return {
+            name
+            for name, default in self.model.added.items()
+            if name in self.axes and (self.axes[name] == default).all()
+        }
+
+    @property
     def _seed(self) -> dict[str, int]:
         return {} if self.seed is None else {"seed": self.seed}
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from saddlesweep.datasets.flags import flag_codes
-from saddlesweep.datasets.grids import listed
+from saddlesweep.datasets.grids import listed, with_added_parameters
 from saddlesweep.datasets.panels import Results
 from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.model.parameter import upright
@@ -25,7 +25,7 @@ def described(results: Results, model: "Model | None" = None) -> dict[str, xr.Da
     if model:
         for dataset in ready.values():
             _fill_in(dataset, model)
-        ready = _without_copies(ready, model)
+        ready = _with_added(_without_copies(ready, model), model)
     return {method: _with_settings(dataset) for method, dataset in ready.items()}
 
 
@@ -63,6 +63,17 @@ def _without_copies(results: dict[str, xr.Dataset], model: "Model") -> dict[str,
             for data in results.values()
         ):
             results = {method: data.drop_vars(name) for method, data in results.items()}
+    return results
+
+
+def _with_added(results: dict[str, xr.Dataset], model: "Model") -> dict[str, xr.Dataset]:
+    """A parameter that older stores lack is in all the results, or in none if it is not used."""
+    for p in (p for p in model.parameters if p.added):
+        default = {p.name: ((), p.default, {"long_name": p.meaning, "symbol": p.symbol})}
+        results = {m: with_added_parameters(data, default) for m, data in results.items()}
+        values = [data.variables.get(p.name) for data in results.values()]
+        if all(x is not None and not x.ndim and x == p.default for x in values):
+            results = {method: data.drop_vars(p.name) for method, data in results.items()}
     return results
 
 

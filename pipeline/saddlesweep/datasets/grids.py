@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from saddlesweep.errors import InputError
 
 # Below this share of solved trials, a mean says more about which trials were solved.
 SOLVED_SHARE = 0.9
+ADDED = "added_parameters"  # the attribute that names those which the Dataset was made with
 
 
 def require(dataset: Any, purpose: str, *names: str, swept: tuple[str, ...] = ()) -> None:
@@ -27,6 +28,15 @@ def require(dataset: Any, purpose: str, *names: str, swept: tuple[str, ...] = ()
     for name in swept:
         if name not in dataset.dims or dataset.sizes[name] < 2:
             raise InputError(f"{purpose} needs several values of {name}; the Dataset has one")
+
+
+def with_added_parameters(dataset: xr.Dataset, defaults: Mapping[str, Any]) -> xr.Dataset:
+    """With the default of each parameter that joined the model after the Dataset was made.
+
+    One that the Dataset had, and has lost, stays lost: its value may have been any.
+    """
+    had = {*dataset.variables, *listed(dataset, ADDED)}
+    return dataset.assign_coords({name: x for name, x in defaults.items() if name not in had})
 
 
 def clashes(dataset: xr.Dataset, names: Collection[str]) -> dict[str, str]:

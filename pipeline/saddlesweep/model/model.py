@@ -21,6 +21,7 @@ _RESERVED |= {"point", "curve", "along", "phase_below", "phase_above"}
 # Attributes of the Datasets, where settings stand too.
 _ATTRIBUTES = {"method", "versions", "format_version", "content_key", "workflow", "user_code"}
 _ATTRIBUTES |= {"summary", "plane", "headline", "observables", "settings", "failures", "own_model"}
+_ATTRIBUTES |= {"added_parameters"}
 
 
 class Model:
@@ -122,6 +123,11 @@ class Model:
     def settings(self) -> Settings:
         """The settings that this model stands for: the defaults, unless `with_settings` made it."""
         return self.settings_class()
+
+    @property
+    def added(self) -> dict[str, float]:
+        """The defaults of the parameters that older results lack."""
+        return {p.name: float(p.default or 0) for p in self.parameters if p.added}
 
     def with_settings(self, settings: Settings) -> "Model":
         variant = object.__new__(Model)

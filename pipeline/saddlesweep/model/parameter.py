@@ -25,6 +25,8 @@ class Parameter:
         aliases: Other names that a grid may use.
         also: Values that are allowed outside the range, such as 0 or infinity.
         whole: Whether only whole numbers are allowed. The model then gets integers.
+        added: Whether it joined the model after results were stored, and changes no number at its
+            default. Those results are then kept, and count as computed at that default.
         name: Set by the `Model`.
 
     Example:
@@ -42,6 +44,7 @@ class Parameter:
     aliases: tuple[str, ...] = ()
     also: tuple[float, ...] = ()
     whole: bool = False
+    added: bool = False
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -59,6 +62,8 @@ class Parameter:
             raise InputError("a `whole` parameter holds integers, so `also` takes only those")
         if self.default is not None and not isinstance(self.default, str):
             self.checked(self.default)
+        elif self.added:
+            raise InputError("an `added` parameter needs a number as its default")
 
     @classmethod
     def named(cls, name: str, declared: Any) -> "Parameter":

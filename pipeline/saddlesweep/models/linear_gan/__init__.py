@@ -31,13 +31,16 @@ PARAMETERS = {
     "eta_fake": _positive(
         "noise variance of the generator", r"\tilde\eta", 1e-6, 1e6, default="eta", aliases=("η̃",)
     ),
+    "rho": _positive(
+        "strength of the data's spike", r"\rho", 1e-6, 1e6, default=1, aliases=("ρ",), added=True
+    ),
     "lam": _positive(
         "ridge on the discriminator", r"\lambda", default=1, aliases=("λ", "lambda"), also=(0,)
     ),
     "lam_gen": _positive("ridge on the generator", r"\tilde\lambda", default=1, aliases=("λ̃",)),
     "q_max": _positive("bound on |v|²/d", r"q_\mathrm{max}", default=np.inf, also=(np.inf,)),
 }
-_DRAW = ("alpha", "r", "eta", "eta_fake")
+_DRAW = ("alpha", "r", "eta", "eta_fake", "rho")
 
 
 def _own(module: str, name: str = "solve") -> Any:

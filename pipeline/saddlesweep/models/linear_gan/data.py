@@ -22,7 +22,7 @@ def draw_data(draw: Draw, real: Array | None = None, fake_noise: Array | None = 
     d, n, n_fake, rng = draw.d, int(draw.n), int(draw.n_fake), draw.rng
     teacher = np.full(d, d**-0.5)
     real = _normal_rows(rng, draw.eta, np.empty((n, d)) if real is None else real[:n])
-    real += rng.standard_normal((n, 1)) * teacher[0]
+    real += rng.standard_normal((n, 1)) * (np.sqrt(draw.rho) * teacher[0])
     noise = np.empty((n_fake, d)) if fake_noise is None else fake_noise[:n_fake]
     noise = _normal_rows(rng, draw.eta_fake, noise)
     return Data(teacher, real, rng.standard_normal(n_fake), noise)

@@ -18,6 +18,7 @@ class Draw(NamedTuple):
     eta: float
     eta_fake: float
     rng: np.random.Generator
+    rho: float = 1.0
 
 
 def sample_counts(alpha: Array, r: Array, d: Array) -> tuple[Array, Array]:
@@ -29,7 +30,8 @@ def draws(rows: Table, seed: int, method: str) -> Iterator[tuple[Draw, Array]]:
     """Each distinct draw among `rows`, with the indices of the rows that share it."""
     n, n_fake = sample_counts(rows["alpha"], rows["r"], rows["d"])
     d, trial, eta, eta_fake = rows["d"], rows["trial"], rows["eta"], rows["eta_fake"]
-    for members in groups(d, n, n_fake, eta, eta_fake, trial):
+    rho = rows["rho"]
+    for members in groups(d, n, n_fake, eta, eta_fake, rho, trial):
         i = members[0]
         rng = stream(seed, method, d[i], n[i], n_fake[i], trial[i])
-        yield Draw(int(d[i]), n[i], n_fake[i], eta[i], eta_fake[i], rng), members
+        yield Draw(int(d[i]), n[i], n_fake[i], eta[i], eta_fake[i], rng, rho[i]), members

@@ -25,15 +25,19 @@ def draw(results: Results, analyses: Results) -> Figures:
 
 def outcomes(simulation: xr.Dataset) -> dict[str, tuple[xr.DataArray, str]]:
     overlap, norm2 = simulation.overlap_mean, simulation.norm2_mean
+    # The thresholds are shares of what a perfect generator has.
+    rho = simulation.coords.get("rho", xr.DataArray(1))
+    overlap, norm2 = overlap / rho**0.5, norm2 / rho
+    root, whole = ("", "") if (rho == 1).all() else (" √ρ", " ρ")
     if simulation.loss == "quadratic":
         return {
-            f"solved, overlap ≥ {_LEARNED}": (overlap >= _LEARNED, style.BLUE),
-            f"solved, overlap < {_LEARNED}": (overlap < _LEARNED, "white"),
+            f"solved, overlap ≥ {_LEARNED}{root}": (overlap >= _LEARNED, style.BLUE),
+            f"solved, overlap < {_LEARNED}{root}": (overlap < _LEARNED, "white"),
         }
     # A long generator that points anywhere has some overlap at finite d, so go by its angle.
     grown, aligned = norm2 >= _LEAST_NORM2, overlap >= _LEAST_COS * norm2**0.5
     return {
         f"solved, cos ≥ {_LEAST_COS}": (grown & aligned, style.BLUE),
         f"solved, cos < {_LEAST_COS}": (grown & ~aligned, "#7b3294"),
-        f"solved, norm2 < {_LEAST_NORM2}": (~grown, "white"),
+        f"solved, norm2 < {_LEAST_NORM2}{whole}": (~grown, "white"),
     }

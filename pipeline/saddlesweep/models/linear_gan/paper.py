@@ -4,7 +4,7 @@ import numpy as np
 
 from saddlesweep.numerics.arrays import Array
 
-SETTING = {"eta": 1.0, "eta_fake": 1.0, "lam": 1.0, "lam_gen": 1.0}
+SETTING = {"eta": 1.0, "eta_fake": 1.0, "rho": 1.0, "lam": 1.0, "lam_gen": 1.0}
 
 
 def asymptote(alpha: Array | float, r: Array | float) -> Array:

@@ -78,7 +78,7 @@ def _beside_the_game(results: Results) -> Figure:
 
 
 def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
-    """The part of a Dataset that has the paper's loss, η, η̃, λ and λ̃."""
+    """The part of a Dataset that has the paper's loss, η, η̃, ρ, λ and λ̃."""
     setting = {name: value for name, value in _SETTING.items() if name in dataset.coords}
     part = reduce(dataset, setting)
     if part is None or any(np.any(part[name].values != value) for name, value in setting.items()):

@@ -24,7 +24,7 @@ def paper_curve(
     """The paper's Figure 1.
 
     Args:
-        theory: It must hold the paper's setting: the quadratic loss, and η = η̃ = λ = λ̃ = 1.
+        theory: It must hold the paper's setting: the quadratic loss, and η, η̃, ρ, λ, λ̃ = 1.
         exact: Made with `stationary=True`, it adds the stationary points of finite games.
         x: "alpha" for the left panel, or "r" for the right one, at the largest α.
         r: The curves of the left panel.
@@ -49,7 +49,7 @@ def paper_curve(
     for method, dataset in described(given).items():
         part = paper_figure.in_setting(dataset)
         if part is None:
-            raise InputError(f"{method} lacks the paper's setting: quadratic, η = η̃ = λ = λ̃ = 1")
+            raise InputError(f"{method} lacks the paper's setting: quadratic, η, η̃, ρ, λ, λ̃ = 1")
         refuse_other_axes("paper_curve", part, ("alpha", "r", "q_max"))
         results[method] = part.expand_dims([n for n in ("alpha", "r") if n not in part.dims])
     if lacking := [value for value in r if value not in theory.r.values]:

@@ -10,7 +10,7 @@ import xarray as xr
 from saddlesweep.analysis.lines import Reader
 from saddlesweep.analysis.optima import least_along
 from saddlesweep.analysis.solver import Solver
-from saddlesweep.datasets.grids import clashes, require
+from saddlesweep.datasets.grids import clashes, require, with_added_parameters
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan.phases import BRANCHES
@@ -61,8 +61,8 @@ def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None)
     if q_max is not None and not 0 < q_max < np.inf:
         raise InputError(f"must be positive and finite; found {q_max}", "q_max")
     solver = Solver.of(theory, loss=loss)
-    if _follow_q_max(solver):
-        raise InputError("best_ratio sets q_max itself, so no other parameter may follow it")
+    if obstacle := _obstacle(solver):
+        raise InputError(obstacle)
     return _search(theory, solver, q_max)
 
 
@@ -70,7 +70,7 @@ def analyses(
     results: Mapping[str, xr.Dataset], solver: Solver | None
 ) -> Iterator[tuple[str, xr.Dataset]]:
     """What the workflow stores for this model, besides the analyses of every model."""
-    if solver is None or results["theory"].sizes.get("r", 0) < _MIN_RATIOS or _follow_q_max(solver):
+    if solver is None or results["theory"].sizes.get("r", 0) < _MIN_RATIOS or _obstacle(solver):
         return
     theory = results["theory"]
     if solver.request.is_slow() and "alpha" in theory.dims:
@@ -102,13 +102,13 @@ def learning_exponent(error: xr.DataArray) -> xr.DataArray:
 
 
 def pca_error(dataset: xr.Dataset) -> xr.DataArray:
-    """eps of the real data's top principal component, scaled to the teacher's norm, at d = ∞.
+    """eps of the real data's top principal component, scaled to the length of √ρ w*, at d = ∞.
 
     Args:
-        dataset: Any Dataset of the linear GAN: only its α and η are read.
+        dataset: Any Dataset of the linear GAN: only its α, η and ρ are read.
 
     Returns:
-        The error at each α and η.
+        The error at each α, η and ρ.
 
     Example:
         >>> from saddlesweep import analysis, linear_gan
@@ -116,21 +116,38 @@ def pca_error(dataset: xr.Dataset) -> xr.DataArray:
         np.float64(0.1909)
     """
     require(dataset, "pca_error", "alpha", "eta")
-    alpha, eta = dataset.alpha, dataset.eta
-    error = 2 - 2 * np.sqrt(((alpha - eta**2) / (alpha + eta)).clip(min=0))
+    alpha, rho = dataset.alpha, _strength(dataset, "pca_error")
+    noise = dataset.eta / rho
+    cos = np.sqrt(((alpha - noise**2) / (alpha + noise)).clip(min=0))
+    error = (2 - 2 * cos) * rho
     error.attrs = {"long_name": "eps of plain PCA on the real data"}
     return error.rename("pca_error")
 
 
-def _follow_q_max(solver: Solver) -> bool:
-    return any("q_max" in formula.names for formula in solver.request.followers.values())
+def _obstacle(solver: Solver) -> str:
+    """Why the grid has no best ratio, if it has none."""
+    request = solver.request
+    if any("q_max" in formula.names for formula in request.followers.values()):
+        return "best_ratio sets q_max itself, so no other parameter may follow it"
+    if "r" in request.leaders("rho"):
+        return "best_ratio compares errors on the same data, so rho may not follow r"
+    return ""
+
+
+def _strength(dataset: xr.Dataset, purpose: str) -> xr.DataArray:
+    dataset = with_added_parameters(dataset, {"rho": 1.0})
+    require(dataset, purpose, "rho")
+    return dataset.rho
 
 
 def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> xr.Dataset:
     finite = theory.q_max.values[np.isfinite(theory.q_max.values)]
     bound = q_max or (finite.max() if finite.size else 1.0)
     found = _least(theory, solver, bound)
-    learns = found["value"] < 1
+    dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
+    # w = 0 has the error ρ.
+    at_zero = _strength(theory, "best_ratio").variable.set_dims({d: theory.sizes[d] for d in dims})
+    learns = found["value"] < at_zero.values.ravel()
     columns = {
         "r_best": np.where(learns, found["x"], np.nan),
         "error": np.where(learns, found["value"], np.nan),
@@ -138,7 +155,6 @@ def _search(theory: xr.Dataset, solver: Solver, q_max: float | None = None) -> x
         "in_doubt": found["in_doubt"],
     }
 
-    dims = [name for name in solver.request.dims if name not in ("r", "q_max")]
     shape = (len(READINGS), *(theory.sizes[name] for name in dims))
     renamed = clashes(theory, ("reading", *_MEANINGS, "exponent", "pca_error"))
     theory, dims = theory.rename(renamed), [renamed.get(name, name) for name in dims]

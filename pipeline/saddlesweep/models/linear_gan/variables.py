@@ -18,14 +18,14 @@ PHASES = (
     Phase("not_converged", "the solver could not tell", "#4d0000"),
 )
 _MEANINGS = {
-    "eps": "error |w − w*|²/d, up to the sign of w",
+    "eps": "error |w − √ρ w*|²/d, up to the sign of w",
     "norm2": "squared norm of the generator, |w|²/d",
     "overlap": "overlap with the teacher, |w·w*|/d",
     "q": "squared norm of the discriminator, |v|²/d",
     "value": "value of the game, V/d",
 }
 _ON_BRANCH = _MEANINGS | {
-    "eps_norm": "norm-only error (√norm2 − 1)²",
+    "eps_norm": "norm-only error (√norm2 − √ρ)²",
     "chi": "susceptibility χ",
     "m": "overlap of the discriminator with the teacher, |v·w*|/d",
     "b": "overlap of the discriminator with the generator, |v·w|/d",

@@ -7,7 +7,7 @@ import io
 import time
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -147,7 +147,23 @@ def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]
             for name in names:
                 yield name, np.load(io.BytesIO(_CODEC.decode(archive.read(name))))
     except _DAMAGE as error:
-        raise DamagedTileError(f"{path} is damaged ({error}). Run again to mend it.") from None
+        raise _damaged(path, error) from None
+
+
+def read_rows(path: Path, names: list[str], added: Mapping[str, float]) -> Table:
+    """Where a tile's rows lie. One from before a parameter was `added` is at its default."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            lacking = {name for name in added if ROW + name not in archive.namelist()}
+    except _DAMAGE as error:
+        raise _damaged(path, error) from None
+    columns = read_columns(path, [ROW + name for name in names if name not in lacking])
+    rows = {name.removeprefix(ROW): column for name, column in columns}
+    return rows | {name: np.full(len(next(iter(rows.values()))), added[name]) for name in lacking}
+
+
+def _damaged(path: Path, error: Exception) -> DamagedTileError:
+    return DamagedTileError(f"{path} is damaged ({error}). Run again to mend it.")
 
 
 def computed_by(path: Path) -> str:

@@ -19,7 +19,6 @@ from saddlesweep.sweep.storage.earlier import equal
 from saddlesweep.sweep.storage.failed import FAILED
 from saddlesweep.sweep.storage.keys import tile_folder
 from saddlesweep.sweep.storage.tiles import (
-    ROW,
     SUFFIX,
     DamagedTileError,
     Tile,
@@ -27,6 +26,7 @@ from saddlesweep.sweep.storage.tiles import (
     computed_by,
     is_sound,
     read_columns,
+    read_rows,
 )
 
 _MAX_TILES = 400
@@ -175,7 +175,7 @@ class RowTiling(Tiling):
 
 def _box_name(box: Request) -> str:
     # Flat, because a number and a list of that one number give the same rows.
-    axes = {name: values.ravel() for name, values in box.axes.items()}
+    axes = {name: values.ravel() for name, values in box.axes.items() if name not in box.unused}
     # The tile's rows follow the order of the axes, which is that of the model's parameters.
     order = [name for name, values in axes.items() if values.size > 1]
     return digest(axes, order, {name: formula.text for name, formula in box.followers.items()})
@@ -203,11 +203,11 @@ def _stored(
     request: Request, folder: Path, variables: list[str]
 ) -> Iterator[tuple[Path, Array, Array]]:
     """Each sound tile with rows on the request's grid: its path, those rows and their places."""
-    names = [ROW + name for name in (*request.axes, *request.followers)]
+    names = [*request.axes, *request.followers]
     # The newest last, so that the rows of a forced run replace those of older tiles.
     for path in sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.stat().st_mtime_ns):
         try:
-            rows = {name.removeprefix(ROW): rows for name, rows in read_columns(path, names)}
+            rows = read_rows(path, names, request.model.added)
         except DamagedTileError:
             continue
         members, places = request.locate(rows)

@@ -1,5 +1,7 @@
 """The replica solution for any loss: every branch, and the one that solves the game."""
 
+from functools import partial
+
 import numpy as np
 
 from saddlesweep.losses.pair import Loss
@@ -9,6 +11,7 @@ from saddlesweep.models.linear_gan.general.curves import DETECTED, TRIVIAL, Poin
 from saddlesweep.models.linear_gan.general.search import search
 from saddlesweep.models.linear_gan.general.stability import SLACK, examine
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
+from saddlesweep.models.linear_gan.strength import at_any_strength
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 from saddlesweep.numerics.threads import one_blas_thread
 
@@ -19,6 +22,10 @@ _ON_BRANCH = (*ORDER_PARAMETERS, *OBSERVABLES, "eps_norm", "level", "residual", 
 
 
 def solve(rows: Table, loss: Loss) -> Table:
+    return at_any_strength(partial(_solve_in_blocks, loss), rows)
+
+
+def _solve_in_blocks(loss: Loss, rows: Table) -> Table:
     # Whatever overflows ends as a NaN, and so as `not_converged`.
     with one_blas_thread(), np.errstate(all="ignore"):
         blocks = slices(rows["alpha"].size, _BLOCK)
@@ -123,7 +130,7 @@ def _observables(roots: Table) -> Table:
         "m": np.sqrt(q * cos2),
         "b": np.sqrt(q * norm2),
         "overlap": overlap,
-        "eps": eps(norm2, overlap),
+        "eps": eps(norm2, overlap, rho=1),
         "eps_norm": (np.sqrt(norm2) - 1) ** 2,
     }
 

@@ -83,11 +83,13 @@ class _Ladder:
         owners = np.repeat(np.arange(len(batch)), [rows.size for _, rows in batch])
         for block in slices(all_rows.size, _BATCH_ELEMENTS // depth):
             rows, games = all_rows[block], spectra.take(owners[block])
-            lam, lam_gen, q_max = (self._rows[name][rows] for name in ("lam", "lam_gen", "q_max"))
+            point = {name: self._rows[name][rows] for name in finite_game.PARAMETERS}
             if self._branch:
-                now = finite_branches.solve(games, lam, lam_gen, self._branch)
+                now = finite_branches.solve(
+                    games, point["lam"], point["lam_gen"], self._branch, point["rho"]
+                )
             else:
-                now = finite_game.solve(games, lam, lam_gen, q_max)
+                now = finite_game.solve(games, **point)
             errors = {name: np.zeros(rows.size) for name in ("truncation_error", *self._own_errors)}
             if not whole:
                 half, own_residuals = take(earlier, rows), np.array(residuals)[owners[block]]
@@ -96,7 +98,7 @@ class _Ladder:
                     now | {"beta_1": games.beta[:, 0]},
                     half,
                     own_residuals,
-                    lam,
+                    point,
                     self._tol,
                 )
             put(earlier, rows, now)
@@ -116,25 +118,26 @@ class _Ladder:
 
 
 def truncation_errors(
-    names: tuple[str, ...], now: Table, half: Table, residuals: Array, lam: Array, tol: float
+    names: tuple[str, ...], now: Table, half: Table, residuals: Array, point: Table, tol: float
 ) -> Table:
     """The largest relative change of an observable, infinite if the phase may still change.
 
     Also the absolute errors of norm2 and overlap, which may have no significant digit.
     """
+    lam, rho = point["lam"], point["rho"]
     changes = {name: np.abs(now[name] - half[name]) for name in names}
     sizes = {name: np.abs(now[name]) for name in changes}
     # An overlap may be mere chance, of the size d^−½. Its scale is the generator's length.
     sizes["overlap"] = np.sqrt(now["norm2"])
     if "value" in now:
         # With no outlier, w only levels the top two eigenvalues of the bulk, whose gap closes as
-        # the depth grows. It cannot be told from 0, so the teacher's norm, 1, is its only scale.
+        # the depth grows. It cannot be told from 0, so a perfect w is its only scale.
         gap = now["beta_1"] - now["beta_2"]
-        negligible = (gap <= tol * np.abs(now["beta_1"])) & (now["norm2"] <= tol)
+        negligible = (gap <= tol * np.abs(now["beta_1"])) & (now["norm2"] <= tol * rho)
         unresolved = negligible | (gap < now["beta_2"] - half["beta_2"])
-        for name in _MAY_VANISH:
+        for name, perfect in zip(_MAY_VANISH, (rho, np.sqrt(rho)), strict=True):
             changes[name] = np.where(unresolved, np.maximum(now[name], half[name]), changes[name])
-            sizes[name] = np.where(unresolved, 1, sizes[name])
+            sizes[name] = np.where(unresolved, perfect, sizes[name])
     with np.errstate(divide="ignore", invalid="ignore"):
         error = np.max([np.where(changes[x] == 0, 0, changes[x] / sizes[x]) for x in sizes], axis=0)
     error[np.isnan(now["eps"]) & np.isnan(half["eps"]) & ~np.isnan(half["top"])] = 0

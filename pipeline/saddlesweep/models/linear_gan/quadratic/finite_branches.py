@@ -21,7 +21,9 @@ OBSERVABLES = ("eps", "eps_norm", "norm2", "overlap", "q")
 _bisect = partial(bisect, halvings=56, log=True)
 
 
-def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
+def solve(
+    games: Spectra, lam: Array, lam_gen: Array, branch: str, rho: Array | float = 1.0
+) -> Table:
     """As `finite_game.solve`, with NaN where the branch does not exist."""
     beta, y, teacher, a = games
     gaps, weights = beta[:, :1] - beta, (beta - lam[:, None]) * y * y
@@ -48,8 +50,8 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, branch: str) -> Table:
     u = (nu / np.sqrt(a))[:, None] * y / (delta[:, None] - gaps)
     norm2, overlap = np.vecdot(u, u), np.abs(np.vecdot(u, teacher))
     return {
-        "eps": distance_to_teacher(u, teacher),
-        "eps_norm": (np.sqrt(norm2) - 1) ** 2,
+        "eps": distance_to_teacher(u, teacher, rho),
+        "eps_norm": (np.sqrt(norm2) - np.sqrt(rho)) ** 2,
         "norm2": norm2,
         "overlap": overlap,
         "q": lam_gen * norm2 / nu,

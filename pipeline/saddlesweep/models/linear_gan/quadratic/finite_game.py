@@ -22,6 +22,7 @@ from saddlesweep.numerics.roots import monotone_newton
 
 # Steps are this short only beside a root, even when Newton starts beside a pole.
 _TOL = 1e-14
+PARAMETERS = ("lam", "lam_gen", "q_max", "rho")  # that `solve` takes
 
 
 class Spectra(NamedTuple):
@@ -44,7 +45,9 @@ class Spectra(NamedTuple):
         return Spectra(*(field[rows] for field in self))
 
 
-def solve(games: Spectra, lam: Array, lam_gen: Array, q_max: Array) -> Table:
+def solve(
+    games: Spectra, lam: Array, lam_gen: Array, q_max: Array, rho: Array | float = 1.0
+) -> Table:
     """The observables of each game, NaN where it is unbounded.
 
     Also the two eigenvalues that set the phase as they pass λ: `top`, that of C, and `beta_2`.
@@ -79,14 +82,17 @@ def solve(games: Spectra, lam: Array, lam_gen: Array, q_max: Array) -> Table:
     result["overlap"][rows] = np.abs(nu * np.vecdot(teacher, direction)) / np.sqrt(a)
     result["q"][rows] = np.where(on_sphere, q_max, lam_gen * slack / a)
     result["value"][rows] = (lam_gen * norm2 + np.where(on_sphere, q_max, 0) * (level - lam)) / 2
-    result["eps"] = np.where(unbounded, np.nan, 1.0)
-    result["eps"][rows] = distance_to_teacher((nu / np.sqrt(a))[:, None] * direction, teacher)
+    result["eps"] = np.where(unbounded, np.nan, rho)
+    u = (nu / np.sqrt(a))[:, None] * direction
+    result["eps"][rows] = distance_to_teacher(
+        u, teacher, np.broadcast_to(rho, unbounded.shape)[rows]
+    )
     return result
 
 
-def distance_to_teacher(u: Array, teacher: Array) -> Array:
+def distance_to_teacher(u: Array, teacher: Array, rho: Array | float) -> Array:
     """eps, row by row. From norm2 and overlap, a small one would lose its digits."""
-    difference = u - np.copysign(1, np.vecdot(u, teacher))[:, None] * teacher
+    difference = u - np.copysign(np.sqrt(rho), np.vecdot(u, teacher))[:, None] * teacher
     return np.vecdot(difference, difference)
 
 

@@ -117,7 +117,7 @@ def _global_solution(
     """The solution, its relative error, and how high `top` and `beta_2` may really be."""
 
     def solution(spectra: Spectra) -> Table:
-        return finite_game.solve(spectra, row["lam"], row["lam_gen"], row["q_max"])
+        return finite_game.solve(spectra, *(row[name] for name in finite_game.PARAMETERS))
 
     best = solution(now.spectra)
     if whole:
@@ -125,6 +125,6 @@ def _global_solution(
     earlier = solution(half.spectra)
     residuals = np.linalg.norm(now.outside[:, :2], axis=0)[None]
     best["beta_1"] = now.spectra.beta[:, 0]
-    errors = truncation_errors(OBSERVABLES, best, earlier, residuals, row["lam"], _EXACT_TOL)
+    errors = truncation_errors(OBSERVABLES, best, earlier, residuals, row, _EXACT_TOL)
     ceilings = {name: best[name] + x for name, x in may_rise_by(best, earlier, residuals).items()}
     return best, np.where(np.isnan(best["eps"]), 0, errors["truncation_error"]), ceilings

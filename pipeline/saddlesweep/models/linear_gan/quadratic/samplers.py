@@ -73,7 +73,7 @@ def whole_game(draw: Draw) -> Spectra:
 
 def _terms(draw: Draw) -> tuple[Wishart, Wishart]:
     return (
-        Wishart(draw.n, draw.eta / draw.d, spike=1 + 1 / draw.eta),
+        Wishart(draw.n, draw.eta / draw.d, spike=1 + draw.rho / draw.eta),
         Wishart(draw.n_fake - 1, -draw.eta_fake / draw.d),
     )
 

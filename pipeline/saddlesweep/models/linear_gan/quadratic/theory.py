@@ -7,6 +7,7 @@ import numpy as np
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
+from saddlesweep.models.linear_gan.strength import at_any_strength
 from saddlesweep.numerics.arrays import Array, Table, put, slices, take
 
 # Points a pass: their temporaries stay in the CPU's cache.
@@ -22,6 +23,10 @@ Share = Any
 
 
 def solve(rows: Table) -> Table:
+    return at_any_strength(_solve, rows)
+
+
+def _solve(rows: Table) -> Table:
     count = rows["alpha"].size
     # Once it has freed this much, glibc keeps a pass's temporaries and spares their page faults.
     np.empty(30 * 2**20, dtype=np.uint8)

@@ -94,7 +94,7 @@ def bounds(spectra: Spectra, rows: Table) -> Table:
     beta, y, _, a = (field[0] for field in spectra)
     lam = rows["lam"]
     return {
-        **{name: rows[name] for name in ("lam", "lam_gen", "q_max")},
+        **{name: rows[name] for name in finite_game.PARAMETERS},
         "a": np.full(lam.size, a),
         "scale": np.maximum(beta[0] - lam, lam - beta[-1]) + y @ y,
         "small_q": rows["lam_gen"] / a,

@@ -14,7 +14,7 @@ def constants(loss: Loss, draw: Draw, rows: Table, batch_size: int | None = None
     """Columns for `Lane.point`."""
     count, d = rows["d"].size, draw.d
     real, fake = shapes(loss, rows)
-    point = {name: rows[name] for name in ("lam", "lam_gen", "q_max")}
+    point = {name: rows[name] for name in ("lam", "lam_gen", "q_max", "rho")}
     point |= {f"loss.{name}": rows[name] for name in loss.defaults}
 
     # A matrix of b samples with the spike s² has the norm √(b(η + s²)) + √(dη), or less.
@@ -22,7 +22,7 @@ def constants(loss: Loss, draw: Draw, rows: Table, batch_size: int | None = None
     used = sizes if batch_size is None else np.full(2, batch_size)
     margins = np.sqrt(sizes / d) * (1 + 1 / np.sqrt(used))
     bulks = np.sqrt(sizes / used * [draw.eta, draw.eta_fake])
-    real_norm2 = (margins[0] * np.sqrt(draw.eta + 1) + bulks[0]) ** 2
+    real_norm2 = (margins[0] * np.sqrt(draw.eta + draw.rho) + bulks[0]) ** 2
     point |= {
         "rise": real["top"].clip(0) * real_norm2 - rows["lam"],
         "fall": -real["bottom"].clip(max=0) * real_norm2 + rows["lam"],
@@ -41,7 +41,7 @@ def constants(loss: Loss, draw: Draw, rows: Table, batch_size: int | None = None
             real["widest"] / np.sqrt(draw.eta), fake["widest"] / np.sqrt(draw.eta_fake)
         ),
         "bending_length": np.minimum(
-            real["width"] / np.sqrt(draw.eta + 1), fake["width"] / np.sqrt(draw.eta_fake)
+            real["width"] / np.sqrt(draw.eta + draw.rho), fake["width"] / np.sqrt(draw.eta_fake)
         ),
     }
     point["scale"] = curvature(np, point, 0)

@@ -1,6 +1,7 @@
 """From where training stops to a row's results. Columns end in the axes (draws, points)."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -40,14 +41,15 @@ def conclude(
         "curvature": np.where(end["finite"], verdict["curvature"], np.nan),
         "value": np.where(status == Status.solved, value, np.nan),
     }
-    results |= _named("{}", order, status == Status.solved)
+    named = partial(_named, point["rho"])
+    results |= named("{}", order, status == Status.solved)
     # A lazy draw that runs out of room stops short.
     ran_to_the_end = end["finite"] & ~end["at_rest"] & (end["steps"] == schedule.max_steps)
-    results |= _named("{}_time_average", end["averages"], ran_to_the_end)
+    results |= named("{}_time_average", end["averages"], ran_to_the_end)
     if checkpoints:
         # A run that came to rest stays there.
         reached = np.reshape(checkpoints, (-1, 1, 1)) < end["steps"] + end["finite"]
-        results |= _named("trajectory_{}", np.moveaxis(end["path"], 1, 0), reached | end["at_rest"])
+        results |= named("trajectory_{}", np.moveaxis(end["path"], 1, 0), reached | end["at_rest"])
         del results["trajectory_norm2"]
     return results
 
@@ -75,7 +77,7 @@ def store(result: Table, count: int, where: Array, columns: Table) -> None:
         result[name][..., where] = values
 
 
-def _named(pattern: str, order: Array, where: Array) -> Table:
+def _named(rho: Array, pattern: str, order: Array, where: Array) -> Table:
     norm2, overlap, q = np.where(where, order, np.nan)
-    values = {"eps": eps(norm2, overlap), "norm2": norm2, "overlap": overlap, "q": q}
+    values = {"eps": eps(norm2, overlap, rho), "norm2": norm2, "overlap": overlap, "q": q}
     return {pattern.format(name): value for name, value in values.items()}

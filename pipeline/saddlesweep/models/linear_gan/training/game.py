@@ -27,9 +27,9 @@ class Lane(NamedTuple):
 
     data: Arrays  # the draw, with its `teacher`
     counts: tuple[Any, ...]  # n and ñ, the same throughout a batch
-    # `lam_gen` and `q_max`; `a`, for which λ̃ + a‖p‖² bounds the curvature in u; `scale`, a bound on
-    # the curvature in p at u = 0; `small_q` and `large_q`, the least and the largest of the
-    # game's natural sizes of ‖p‖²; and whatever else the game needs.
+    # `lam_gen`, `q_max` and `rho`; `a`, for which λ̃ + a‖p‖² bounds the curvature in u; `scale`, a
+    # bound on the curvature in p at u = 0; `small_q` and `large_q`, the least and the largest of
+    # the game's natural sizes of ‖p‖²; and whatever else the game needs.
     point: Arrays
 
 

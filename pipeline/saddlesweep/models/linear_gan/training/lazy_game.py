@@ -39,7 +39,8 @@ class LazyData(NamedTuple):
         require_room(lazy_bytes(draw.d, sum(counts), "float64", 0), "a lazy draw")
         scales = np.repeat(np.sqrt([draw.eta, draw.eta_fake]), counts)
         samples = LazyGaussian(xp, rng, draw.d, scales, room, dtype)
-        samples.draw_column(np.pad(rng.standard_normal(counts[0]), (0, counts[1])))
+        signal = np.sqrt(draw.rho) * rng.standard_normal(counts[0])
+        samples.draw_column(np.pad(signal, (0, counts[1])))
         start = isotropic_vectors(rng, draw.d, 2) / np.sqrt(draw.d)
         for _ in start:
             samples.draw_column()

@@ -27,7 +27,8 @@ def draw_matrices(draw: Draw, layout: Layout, dtype: type) -> Arrays:
         real, noise = _zeros(real_shape, dtype), _zeros(noise_shape, dtype)
         latent = draw_data(draw, flat(real), flat(noise)).latent
     else:
-        real = _normal_rows(rng, draw.eta, rng.standard_normal(n) * d**-0.5, real_shape, dtype)
+        signal = rng.standard_normal(n) * (np.sqrt(draw.rho) * d**-0.5)
+        real = _normal_rows(rng, draw.eta, signal, real_shape, dtype)
         noise = _normal_rows(rng, draw.eta_fake, np.zeros(n_fake), noise_shape, dtype)
         latent = rng.standard_normal(n_fake)
     latent = _by_block(latent, noise_shape).astype(dtype)

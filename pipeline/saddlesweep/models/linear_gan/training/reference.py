@@ -13,6 +13,6 @@ def exact_columns(spectra: Spectra, rows: Table) -> Table:
     parts = []
     for block in slices(rows["lam"].size, _BLOCK):
         games = spectra.take(np.zeros(block.stop - block.start, dtype=int))
-        solved = finite_game.solve(games, *(rows[x][block] for x in ("lam", "lam_gen", "q_max")))
+        solved = finite_game.solve(games, *(rows[x][block] for x in finite_game.PARAMETERS))
         parts.append({f"exact_{name}": solved[name] for name in ("eps", "norm2")})
     return join(parts)

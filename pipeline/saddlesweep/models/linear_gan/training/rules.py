@@ -89,7 +89,8 @@ def gradient_norm(xp: Any, point: Table, at: Pair, gradient_u: Any, relative_pul
 def from_origin(xp: Any, point: Table, norm2: Any, q: Any) -> Any:
     """The relative distance from u = p = 0, which is a point of rest unless a loss is `tilted`."""
     size_u, size_p = _natural_sizes(xp, point)
-    return xp.sqrt(xp.maximum(norm2 / xp.minimum(size_u, 1) ** 2, q / size_p**2))
+    size_u = xp.minimum(size_u, xp.sqrt(point["rho"]))
+    return xp.sqrt(xp.maximum(norm2 / size_u**2, q / size_p**2))
 
 
 def order_parameters(xp: Any, u: Any, p: Any, teacher: Any) -> Any:
