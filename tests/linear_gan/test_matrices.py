@@ -11,6 +11,7 @@ from saddlesweep.numerics.devices import computing_on, find_device
 
 D, N, N_FAKE, ETA, ETA_FAKE = 30, 20_001, 9_001, 0.5, 2.0
 IN_BLOCKS, WHOLE = Layout((1,), 2**14, None), Layout((1,), None, 1e9)
+RHO = 3.0
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +20,7 @@ def every_draw_is_large(monkeypatch):
 
 
 def drawn(layout, dtype=np.float64):
-    draw = Draw(D, N, N_FAKE, ETA, ETA_FAKE, np.random.default_rng(0))
+    draw = Draw(D, N, N_FAKE, ETA, ETA_FAKE, np.random.default_rng(0), RHO)
     with computing_on(find_device("cpu")):
         data = matrices.draw_matrices(draw, layout, dtype)
     real, noise, latent = (matrices.flat(np.asarray(data[x])) for x in ("real", "noise", "latent"))
@@ -38,7 +39,7 @@ def test_every_layout_and_precision_has_the_same_data():
 
 def test_the_data_are_independent_samples_of_the_spiked_law():
     real, noise, latent = drawn(IN_BLOCKS)
-    white = real @ np.linalg.inv(np.linalg.cholesky(ETA * np.eye(D) + 1 / D)).T
+    white = real @ np.linalg.inv(np.linalg.cholesky(ETA * np.eye(D) + RHO / D)).T
     assert stats.kstest(white.ravel(), "norm").pvalue > 1e-4
     # Side by side, and beside the next samples and the next block's, all columns are uncorrelated.
     shifted = [white[shift : N_FAKE + shift] for shift in (0, 1, 64)]

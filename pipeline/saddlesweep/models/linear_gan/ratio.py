@@ -185,7 +185,7 @@ def _least(theory: xr.Dataset, solver: Solver, bound: float) -> Table:
     most = _MAX_STARTS_IF_SLOW if solver.request.is_slow() else _MAX_STARTS
     theory = theory.isel(r=evenly_spaced(np.argsort(theory.r.values), most))
     # `theory` may hold only some of the solver's values.
-    axes = {name: theory[name].values for name in solver.request.axes}
+    axes = {n: theory[n].values if n in theory.dims else x for n, x in solver.request.axes.items()}
     stored_bounds = axes.pop("q_max", ())
     followers = {n: formula for n, formula in solver.request.followers.items() if n != "q_max"}
 
