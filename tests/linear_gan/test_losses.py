@@ -68,7 +68,7 @@ OTHER = "  other: {model: linear_gan, grid: {alpha: 10, r: 1}}"
         (lambda u: jnp.sqrt(100 - u), "NaN or infinite at u = 100"),
         (lambda u: jnp.where(u > 50, jnp.nan, u**2), "NaN or infinite at u = 50"),
         (lambda u: u**4, "unbounded second derivative"),
-        (jnp.exp, "NaN or infinite"),
+        (lambda u: jnp.cosh(50 * u), "unbounded second derivative"),
         (lambda u: jnp.abs(u - 0.3) ** 1.5, "unbounded.* at u = 0.3"),
         (lambda u: u if u > 0 else 0, "jnp.where in place of `if`"),
         (lambda u: np.tanh(u), "Write it with jax.numpy"),
@@ -82,6 +82,12 @@ OTHER = "  other: {model: linear_gan, grid: {alpha: 10, r: 1}}"
 def test_a_loss_that_the_theory_cannot_treat_is_refused(phi, reason):
     with pytest.raises(InputError, match=reason):
         linear_gan.theory(**POINT, loss=Loss(phi))
+
+
+def test_an_exponential_is_refused_for_its_curvature_and_not_for_its_overflow():
+    kullback_leibler = Loss(lambda u: u, lambda u: jnp.exp(u - 1))
+    with pytest.raises(InputError, match=r"phi_fake\(u\) has an unbounded second derivative"):
+        linear_gan.theory(**POINT, loss=kullback_leibler)
 
 
 def test_the_refusal_names_the_function_and_its_parameters():

@@ -16,6 +16,8 @@ _SURVEY, _SCORES = (
 )
 # A flaw is hunted in this many cells, each cut into pieces again and again.
 _SUSPECTS, _PIECES, _ROUNDS = 8, 128, 5
+# Any power of u that overflows among `_SCORES` gains far more than this when u doubles.
+_STEEP = 1e6
 _SMOOTH_IT = "We need a continuous second derivative: smooth it, as √(u² + width²) does |u|."
 
 Tabulate = Callable[[Array], Array]
@@ -31,6 +33,25 @@ def not_finite(score: float) -> InputError:
         f"or one of its first two derivatives is NaN or infinite at u = {place(score)}. They must "
         "be finite for every u; jnp.logaddexp and jax.nn.log_sigmoid avoid overflow."
     )
+
+
+def unbounded(size: float) -> InputError:
+    return InputError(
+        f"has an unbounded second derivative: it still grows at |u| = {size:.3g}. The theory and "
+        "the steps of training need a bound on it, so let the loss grow no faster than u²."
+    )
+
+
+def grows_until_overflow(u: Array, curvature: Array, overflow: float) -> bool:
+    """Whether ψ″ shoots up all the way to the score `overflow`, as that of exp(u) does.
+
+    At a pole, as in √(1 − u), it does so only at the very end.
+    """
+    way = u / overflow
+    quarter, half, whole = (
+        np.abs(curvature[(way > 0) & (way < end)]).max(initial=0) for end in (0.25, 0.5, 1)
+    )
+    return half / _STEEP > quarter and whole / _STEEP > half
 
 
 def changes(curvature: Array, bend: float) -> Array:

@@ -12,9 +12,11 @@ from saddlesweep.losses.flaws import (
     Tabulate,
     changes,
     curvature_bounds,
+    grows_until_overflow,
     not_finite,
     scores_for,
     sizes_below,
+    unbounded,
 )
 from saddlesweep.losses.pair import Loss
 from saddlesweep.numerics.arrays import Array, Table
@@ -96,9 +98,7 @@ def _inspect(tabulate: Tabulate) -> Shape:
     size = np.abs(curvature)
     outer = np.abs(u) > u[-1] / 10
     if size[outer].max() > 1.01 * size[~outer].max():
-        raise InputError(
-            f"has an unbounded second derivative: it still grows at |u| = {u[-1]:.3g}."
-        )
+        raise unbounded(u[-1])
 
     if max(np.ptp(curvature[outer & (side * u > 0)]) for side in (-1, 1)) > 0.1 * size.max():
         raise InputError(
@@ -158,6 +158,8 @@ def _finite_part(tabulate: Tabulate) -> tuple[Array, Array, float]:
     if not broken.size:
         return scores, table, np.inf
     first = broken[np.abs(broken).argmin()]
+    if grows_until_overflow(scores, table[2], first):
+        raise unbounded(abs(first))
     reach = abs(first) / 4
     inside = np.abs(scores) <= reach
     u, table = scores[inside], table[:, inside]
