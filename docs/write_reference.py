@@ -114,7 +114,7 @@ def module_page(name: str) -> Iterator[str]:
     module = importlib.import_module(name)
     yield f"# `{name}`"
     yield prose(summary(name))
-    for each in sorted(set(module.__all__) - set(BUILT_IN), key=str.lower):
+    for each in sorted(set(module.__all__) - set(BUILT_IN), key=lambda n: (n.lower(), n)):
         yield from documented(name, each, getattr(module, each))
 
 

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
 SADDLESWEEP = [str(Path(sys.executable).with_name("saddlesweep"))]
+_FILE_NAME = re.compile(r"# (\w+\.(?:py|yaml))\n")
 
 
 def names(flags):
@@ -98,14 +99,12 @@ def blocks(page, language):
 
 
 def save_files(page, folder):
-    """Save each of a page's Python blocks that starts with a file's name, and return the others."""
-    others = []
-    for block in blocks(page, "python"):
-        if name := re.match(r"# (\w+\.py)\n", block):
+    """Save each block that starts with a file's name, and return the other Python blocks."""
+    python = blocks(page, "python")
+    for block in [*python, *blocks(page, "yaml")]:
+        if name := _FILE_NAME.match(block):
             (folder / name[1]).write_text(block)
-        else:
-            others.append(block)
-    return others
+    return [block for block in python if not _FILE_NAME.match(block)]
 
 
 def run_examples(page):

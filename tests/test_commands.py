@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import ROOT, blocks, command
+from support import ROOT, SADDLESWEEP, blocks, command, save_files
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +45,27 @@ def test_every_command_runs(tmp_path):
         # The examples take minutes, so they are only planned.
         command(tmp_path, *words, *["-n"] * ("examples/" in line), env=path)
     assert (tmp_path / "tables/theory.csv").exists()
+
+
+def to_five_digits(text):
+    return re.sub(r"-?\d+\.\d+", lambda number: f"{float(number[0]):.5g}", text)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in sorted(ROOT.glob("docs/*.md")) if blocks(p, "console")],
+    ids=lambda p: p.name,
+)
+def test_commands_print_what_is_shown(page, tmp_path):
+    """A line of `...` stands for any lines, and the output may begin and go on unseen."""
+    save_files(page, tmp_path)
+    for block in blocks(page, "console"):
+        line, _, expected = block.partition("\n")
+        prompt, program, *words = shlex.split(line)
+        assert (prompt, program) == ("$", "saddlesweep")
+        printed = to_five_digits(command(tmp_path, *SADDLESWEEP, *words))
+        for part in to_five_digits(expected).split("...\n"):
+            assert part in printed
 
 
 def test_every_make_target_exists():

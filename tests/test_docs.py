@@ -1,13 +1,20 @@
+"""The manual's code runs, and its reference is up to date."""
+
 import re
 import runpy
 
 import pytest
+from ruamel.yaml import YAML
 
+from saddlesweep.sweep.cluster.site import parse_site
 from support import ROOT, blocks, plan_for, run_examples, save_files
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+README = ROOT / "README.md"
+# test_docstrings.py runs the examples of docs/reference, and `make docs` checks the anchors.
+WRITTEN = [README, *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/index.md"})]
 # It needs the results of the default study, so test_install.py runs it.
 TUTORIAL = ROOT / "docs/tutorial.md"
+COMPILE_FOR_LONG = {"adversarial.md", "free-energy.md"}
 
 
 def test_the_reference_is_that_of_the_declarations():
@@ -16,13 +23,28 @@ def test_the_reference_is_that_of_the_declarations():
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in WRITTEN:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
 
 
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", README.read_text().partition("## Docs")[2]))
+    assert listed == {page.name for page in WRITTEN} - {"README.md"}
+
+
+def pages_with(language):
+    return [page for page in WRITTEN if blocks(page, language)]
+
+
+def marked(page):
+    starts_a_run = any("saddlesweep.run(" in block for block in blocks(page, "python"))
+    is_slow = starts_a_run or page.name in COMPILE_FOR_LONG
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if is_slow else [])
+
+
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") and p != TUTORIAL], ids=lambda p: p.name
+    "page", [marked(page) for page in pages_with("python") if page != TUTORIAL]
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -30,13 +52,16 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     run_examples(page)
 
 
-def test_whole_configs_are_valid(tmp_path):
-    studies = [text for page in PAGES for text in blocks(page, "yaml") if "sweeps:" in text]
-    assert studies
-    for page in PAGES:
-        save_files(page, tmp_path)
-    for text in studies:
-        assert plan_for(tmp_path, re.sub(r"(?m)^results:.*", "", text)).tiles
+@pytest.mark.parametrize("page", pages_with("yaml"), ids=lambda page: page.name)
+def test_each_yaml_block_is_a_study_or_a_site(page, tmp_path):
+    # A page may use the files of another, but its own come first.
+    for each in [*WRITTEN, page]:
+        save_files(each, tmp_path)
+    for text in blocks(page, "yaml"):
+        if "sweeps:" in text:
+            assert plan_for(tmp_path, re.sub(r"(?m)^results:.*", "", text)).tiles
+        else:
+            parse_site(YAML(typ="safe").load(text))
 
 
 def test_the_tutorials_model_is_the_example():
