@@ -1,7 +1,10 @@
 """Both routes through a real SLURM: `make test-slurm`."""
 
 import os
+import shutil
+import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -61,6 +64,30 @@ def test_cancelled_jobs_are_replaced_and_strangers_refused(tmp_path):
         assert run.end() == 0
     assert str(int(job) + 1) in squeue(states="all")
     assert_undisturbed(folder)
+
+
+def test_only_our_jobs_are_followed_and_cancelled(tmp_path, monkeypatch):
+    """Despite a banner, a name that another job has too, and variables that filter."""
+    sbatch = ["sbatch", "--parsable", "--partition=closed", "--job-name=mine", "--wrap=true"]
+    other = subprocess.check_output(sbatch, text=True).strip()
+    wrapper = tmp_path / "sbatch"
+    wrapper.write_text(f'#!/bin/sh\necho Welcome to Cluster{other}\n{shutil.which("sbatch")} "$@"')
+    wrapper.chmod(0o755)
+    site = SITE + "partition: closed\njob_extra_directives: [--job-name=mine, --quiet]\n"
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+        for name in ("SQUEUE_PARTITION", "SCANCEL_PARTITION", "SBATCH_PARTITION"):
+            patch.setenv(name, "gpu")
+        run = LiveRun(study(tmp_path, site))
+    with run:
+        (ours,) = run.until(lambda: {*squeue()} - {other})
+        # Longer than the run takes to ask squeue.
+        time.sleep(12)
+        assert sorted(squeue("%i:%P")) == sorted([f"{other}:closed", f"{ours}:closed"])
+        run.process.send_signal(signal.SIGINT)
+        run.end()
+    assert squeue() == [other]
+    subprocess.run(["scancel", other], check=True)
 
 
 def test_the_pools_use_their_own_partitions(tmp_path):

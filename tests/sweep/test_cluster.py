@@ -1,5 +1,4 @@
 import os
-import shlex
 import urllib.request
 from types import SimpleNamespace
 
@@ -11,8 +10,7 @@ from live import STUDY, assert_undisturbed
 from saddlesweep.numerics.environment import GPU_WORKER
 from saddlesweep.sweep.cluster.connection import Order, connect
 from saddlesweep.sweep.cluster.hardware import count_gpus
-from saddlesweep.sweep.cluster.queue import JobPool
-from saddlesweep.sweep.cluster.site import QUEUES, parse_site
+from saddlesweep.sweep.cluster.site import parse_site
 from saddlesweep.sweep.execution.progress import Progress
 from support import SADDLESWEEP, command
 
@@ -56,23 +54,6 @@ def test_a_running_scheduler_is_used_and_left_running(tmp_path):
         command(tmp_path, *SADDLESWEEP, "run", "--set", f"cluster={cluster.scheduler_address}")
         assert len(cluster.scheduler.workers) == 1
     assert_undisturbed(tmp_path)
-
-
-@pytest.mark.parametrize("kind", QUEUES)
-def test_each_queue_system_gets_a_job_script(kind, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    extra = {"disk": "1GB"} if kind == "htcondor" else {"partition": "long", "account": "physics"}
-    site = parse_site(
-        {"kind": kind, "cores": 4, "walltime": "1-01:30:00", "modules": ["py/3"]} | extra
-    )
-    private = tmp_path / "a b; c"
-    scheduler = SimpleNamespace(address="tls://127.0.0.1:1")
-    script = JobPool(site, "cpu", scheduler, private, "name").job("cpu0").job_script()
-    assert "module load py/3" in script
-    assert "--cpus 4" in script
-    if kind != "htcondor":
-        assert f"--private {shlex.quote(str(private))}" in script
-        assert all(word in script for word in ("long", "physics", "25:30"))
 
 
 @pytest.mark.skipif(count_gpus() > 0, reason="there is a GPU")

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+_CACHES = ("snakemake", "matplotlib", "saddlesweep")
+_SPARE = "saddlesweep-cache-"
+
 
 def shield_from_surroundings() -> None:
     """Call first in each process that we start from a shell. Its children inherit the effect."""
@@ -14,12 +17,11 @@ def shield_from_surroundings() -> None:
     os.environ["MPLBACKEND"] = "agg"
     # Compute nodes often mount the home read-only. Snakemake would then stop, Matplotlib would
     # index the fonts again in each process, and JAX would compile again in each.
-    if not _can_write(user_cache_path()):
+    if not all(_is_usable(user_cache_path(name)) for name in _CACHES):
         os.environ["XDG_CACHE_HOME"] = str(_spare_folder())
     config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
     chosen = os.environ.get("MPLCONFIGDIR")
-    needed = [Path(chosen)] if chosen else [config / "matplotlib", user_cache_path("matplotlib")]
-    if not all(map(_can_write, needed)):
+    if not _is_usable(Path(chosen) if chosen else config / "matplotlib"):
         os.environ["MPLCONFIGDIR"] = str(_spare_folder() / "matplotlib")
 
 
@@ -30,13 +32,17 @@ def default_style() -> AbstractContextManager[None]:
     return style.context("default")
 
 
-def _can_write(folder: Path) -> bool:
+def _is_usable(folder: Path) -> bool:
     """Whether files can be made in `folder`, which need not exist yet."""
+    # A job inherits the login node's spare folder, which on this machine may be someone else's.
+    if folder.parent.name.startswith(_SPARE):
+        return False
     folder = folder.absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     try:
         # Permissions say nothing of a quota, or of what a file server allows.
-        with tempfile.TemporaryFile(dir=nearest):
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+            file.write(b".")
             return True
     except OSError:
         return False
@@ -44,7 +50,7 @@ def _can_write(folder: Path) -> bool:
 
 def _spare_folder() -> Path:
     """One for each user, so that later runs find their caches again."""
-    folder = Path(tempfile.gettempdir(), f"saddlesweep-cache-{os.getuid()}")
+    folder = Path(tempfile.gettempdir(), f"{_SPARE}{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     # Whoever can write to a cache of compiled programs can run code as the user.
     status = folder.lstat()

@@ -5,7 +5,6 @@ import math
 import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +19,7 @@ import psutil
 from saddlesweep import atomic
 from saddlesweep.datasets.stores import read_json
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.cluster import slurm
 from saddlesweep.sweep.storage.heartbeat import ENDED, beating, last_beat
 
 # In the working directory, where an executor's jobs find it without the config.
@@ -109,10 +109,8 @@ class RunFolder:
         return False
 
     def remove(self) -> None:
-        # By their unique name: a job's number could by now be another's, on another cluster.
-        if name := self.state().get("slurm_jobs"):
-            with suppress(FileNotFoundError):
-                subprocess.run(["scancel", "--quiet", f"--name={name}"], check=False)
+        slurm.cancel_named(str(self.state().get("slurm_jobs", "")))
+        slurm.cancel_recorded(self.path / ".private")
         for folder in (self.receipts, self.temporary, self.path):
             shutil.rmtree(folder, ignore_errors=True)
 
