@@ -143,7 +143,9 @@ def test_a_spare_cache_is_used_only_if_needed_and_private(tmp_path, monkeypatch)
 def test_the_surroundings_change_no_figure(tmp_path):
     def study(name):
         (tmp_path / name).mkdir()
-        (tmp_path / name / "m.py").write_text("from matplotlib import pyplot" + MODEL)
+        # `saddlesweep.run` reads the model in the caller's process, whose backend is the caller's.
+        imports = "" if name == "python" else "from matplotlib import pyplot"
+        (tmp_path / name / "m.py").write_text(imports + MODEL)
         return tmp_path / name
 
     def figures(folder):
