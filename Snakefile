@@ -10,34 +10,16 @@ shield_from_surroundings()
 from saddlesweep.sweep.run import Run, receipt
 
 # Checks the config and finds what is missing. It writes nothing, so a dry run stays dry.
-sweep_run = Run(workflow)
+sweep_run = Run(workflow, config)
 
+# A Snakefile that takes in this one has an `all` of its own.
+if not sweep_run.is_included:
 
-# Under an executor, only tiles go to the queue.
-localrules:
-    collect,
-    analyse,
-    figures,
-    export,
-    report,
-
-
-rule all:
-    input:
-        lambda wildcards: sweep_run.goal,
+    rule all:
+        input:
+            lambda wildcards: sweep_run.targets.inputs_for_study(),
 
 
 include: "workflow/rules/compute.smk"
 include: "workflow/rules/present.smk"
-
-
-onstart:
-    sweep_run.start()
-
-
-onsuccess:
-    sweep_run.finish(success=True)
-
-
-onerror:
-    sweep_run.finish(success=False)
+include: "workflow/rules/targets.smk"

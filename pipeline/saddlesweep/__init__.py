@@ -10,10 +10,14 @@ Example:
 """
 
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 from saddlesweep.errors import InputError, SaddlesweepError
 from saddlesweep.model import loading
+
+# For `include:` or `module` in a Snakefile of one's own.
+SNAKEFILE = str(Path(__file__).parent / "bundled" / "Snakefile")
 
 _HOMES = {
     "Model": "model.model",

@@ -59,10 +59,11 @@ def main() -> None:
     )
     added[export].add_argument("sweep", type=Path, help="a sweep's folder, such as results/phases")
     added[export].add_argument("to", type=Path, help="a new .nc file, or a folder for CSV files")
-    added[run].usage = "saddlesweep run [CONFIG] [--set KEY=VALUE] [Snakemake's options]"
-    added[
-        run
-    ].epilog = f"CONFIG is {_CONFIG}. Other options go to Snakemake, such as -n or --cores 4."
+    added[run].usage = "saddlesweep run [CONFIG] [PATH ...] [--set KEY=VALUE] [Snakemake's options]"
+    added[run].epilog = (
+        f"CONFIG is {_CONFIG}. A PATH, such as results/phases/theory.zarr, makes only that result "
+        "and what it needs. Other options go to Snakemake, such as -n or --cores 4."
+    )
 
     arguments, rest = parser.parse_known_args()
     if rest and arguments.action is not run:
@@ -100,10 +101,19 @@ def run(arguments: argparse.Namespace) -> None:
         else []
     )
     targets = cli.get_argument_parser().parse_args(words[: len(words) - len(last)]).targets or ()
-    files = sorted({*targets, *last})
+    files = sorted(filter(_is_config, {*targets, *last}))
     hand_over(files, arguments.set)
     options = [word for word in arguments.rest if word not in files]
-    cli.main(["--snakefile", str((BUNDLED / "Snakefile").resolve()), *options])
+    # Our profile has the scheduler too, but a user's own may take its place.
+    ours = ["--snakefile", str((BUNDLED / "Snakefile").resolve()), "--scheduler", "greedy"]
+    cli.main([*ours, *options])
+
+
+def _is_config(word: str) -> bool:
+    """As against a result to make, which may exist already."""
+    path = Path(word)
+    is_result = path.suffix == ".html" or path.parent.name in ("figures", "export")
+    return path.suffix in (".yaml", ".yml") or (path.is_file() and not is_result)
 
 
 def status(arguments: argparse.Namespace) -> None:

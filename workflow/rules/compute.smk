@@ -30,6 +30,7 @@ rule collect:
         lambda wildcards: sweep_run.receipts("tile", sweep_run.plan.needs[wildcards.job]),
     output:
         touch(receipt("collect")),
+    localrule: True
     priority: sweep_run.urgency
     run:
         sweep_run.collect(wildcards.job)

@@ -8,6 +8,7 @@ rule analyse:
         lambda wildcards: sweep_run.receipts("collect", sweep_run.plan.needs[wildcards.job]),
     output:
         touch(receipt("analyse")),
+    localrule: True
     priority: sweep_run.urgency
     run:
         sweep_run.analyse(wildcards.job)
@@ -19,6 +20,7 @@ rule figures:
         analysed,
     output:
         touch(receipt("figures")),
+    localrule: True
     priority: sweep_run.urgency
     run:
         sweep_run.draw(wildcards.job)
@@ -30,6 +32,7 @@ rule export:
         analysed,
     output:
         touch(receipt("export")),
+    localrule: True
     run:
         sweep_run.export(wildcards.job)
 
@@ -41,5 +44,6 @@ rule report:
         lambda wildcards: sweep_run.receipts("export", sweep_run.plan.exports),
     output:
         touch(receipt("report")),
+    localrule: True
     run:
         sweep_run.conclude()

@@ -16,15 +16,34 @@ from saddlesweep.settings import named_files
 
 
 def derive(
-    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None, questions: Questions
+    model: Model,
+    results: Mapping[str, xr.Dataset],
+    solver: Solver | None,
+    questions: Questions,
+    whole: bool = True,
 ) -> Iterator[tuple[str, xr.Dataset]]:
+    """Unless `results` are the `whole` sweep's, the model's own analyses are left out."""
+    analyses = _analyses(model, results, solver, questions, whole)
     # `open_sweep` gives the methods' stores and the analyses side by side.
-    analyses = _analyses(model, results, solver, questions)
     return named_files(analyses, xr.Dataset, "analyses", taken=results)
 
 
+def method_behind(name: str, model: Model, questions: Questions) -> str | None:
+    """The one method whose store an analysis reads. None if it may read any."""
+    methods = dict.fromkeys(["boundaries", *(each.name for each in questions.optima)], "theory")
+    methods |= {scaling.name: scaling.method for scaling in questions.scalings}
+    for method, declared in model.methods.items():
+        stems = (method, *(f"{method}_{variable}" for variable in declared.variables))
+        methods |= {f"{stem}_agreement": method for stem in stems}
+    return methods.get(name)
+
+
 def _analyses(
-    model: Model, results: Mapping[str, xr.Dataset], solver: Solver | None, questions: Questions
+    model: Model,
+    results: Mapping[str, xr.Dataset],
+    solver: Solver | None,
+    questions: Questions,
+    whole: bool,
 ) -> Iterator[tuple[str, xr.Dataset]]:
     if solver and "phase" in results["theory"] and sought_along(results["theory"], solver):
         yield "boundaries", locate_boundaries(results["theory"], solver)
@@ -33,7 +52,7 @@ def _analyses(
         yield optimum.name, locate_optimum(results["theory"], solver, optimum)
     for scaling in questions.scalings:
         yield scaling.name, collapse(results[scaling.method], scaling)
-    if model.analyses:
+    if whole and model.analyses:
         yield from model.analyses(results, solver) or ()
     for method, simulation in results.items():
         yield from _agreements(model, method, simulation)

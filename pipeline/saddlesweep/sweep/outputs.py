@@ -39,6 +39,7 @@ class Outputs:
     analysis: Products
     figures: Products
     exports: Products
+    whole: bool = True  # has all the sweep's stores, which a model's own analyses may count on
 
     @classmethod
     def of(
@@ -96,7 +97,9 @@ class Outputs:
         @at_users_line()
         def write(drafts: Path) -> list[Path]:
             paths, solver = [], Solver(theory, run_each, workers) if theory else None
-            for name, dataset in derive(self.model, self.open_stores(), solver, self.questions):
+            for name, dataset in derive(
+                self.model, self.open_stores(), solver, self.questions, self.whole
+            ):
                 paths.append(drafts / f"{name}.zarr")
                 write_store(dataset, paths[-1])
                 seal(paths[-1], self.record | {"sources": sources}, self.analysis.key)

@@ -9,33 +9,34 @@ import atexit
 import gc
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
-from snakemake.settings.enums import Quietness
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
+from saddlesweep.sweep import engine
 from saddlesweep.sweep.cluster.hardware import usable_cores
-from saddlesweep.sweep.config.invocation import SOME_FAILED, study_of
+from saddlesweep.sweep.config.invocation import SOME_FAILED, StudySource
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.execution import routes
 from saddlesweep.sweep.execution.dispatch import Dispatcher
 from saddlesweep.sweep.execution.frozen import compute_frozen
-from saddlesweep.sweep.plan import Plan
+from saddlesweep.sweep.options import plan_as_asked
+from saddlesweep.sweep.paths import ResultPaths
+from saddlesweep.sweep.plan import Job, Plan
 from saddlesweep.sweep.storage.failed import failures
 from saddlesweep.sweep.storage.run_folder import RECEIPTS
+from saddlesweep.sweep.storage.store import has_gaps
 from saddlesweep.sweep.storage.visibility import NETWORK_DISK_SECONDS
-from saddlesweep.sweep.summary import summary
+from saddlesweep.sweep.targets import Targets
 from saddlesweep.sweep.tidying import clear_drafts, mend_released_stores, prune_theory_tiles
 
-# Lines that Snakemake prints for each job, however quiet it is told to be.
-_CHATTER = ("Select jobs to execute", "Execute ", "Touching output file", "Trying to restart job")
-# A job that goes through a queue costs about 20 s before it computes.
-_QUEUED_JOB_SECONDS = 300
+_NO_PATH = "(?!)"
 _MAX_LISTED = 20
 
 
@@ -47,33 +48,60 @@ def receipt(rule: str) -> str:
     return str(RECEIPTS / "{run}" / rule / "{job}")
 
 
+def _raise_for(failed: list[str]) -> None:
+    if failed:
+        lines = failed[:_MAX_LISTED]
+        if len(failed) > _MAX_LISTED:
+            lines.append(f"and {len(failed) - _MAX_LISTED} more: see the report")
+        raise SaddlesweepError("\n  ".join([SOME_FAILED, *lines]))
+
+
 class Run:
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
         self._resources = ExitStack()
         self._reported: set[str] = set()
+        self._targets: Targets | None = None
+        self._dag: Any = None
+        self._has_started = False
+        self.is_included = len(workflow.included_stack) > 1
+        self.result_pattern = _NO_PATH
         logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
         # An executor's job reads the Snakefile again, but neither the config nor the results.
         if workflow.is_main_process:
             with exit_on_error():
-                self.plan = Plan(study_of(workflow))
-            if Quietness.PROGRESS in (workflow.output_settings.quiet or ()):
-                logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
+                self._source = StudySource.of(workflow, config, self.is_included)
+                self.plan = Plan(self._source.load())
+            self.result_pattern = ResultPaths(self.plan.study).pattern
+            engine.default_cores(workflow)
+            if not self.is_included:
+                engine.quieten(workflow)
 
-    @cached_property
-    def goal(self) -> list[str]:
+    @property
+    def targets(self) -> Targets:
         """Snakemake sets its other options only after it has read the Snakefile, so ask late."""
-        force, queued = self._workflow.dag_settings.forceall, self._workflow.non_local_exec
-        # The first plan may have counted on a GPU here, which a queue's jobs do not get.
-        if force or (queued and any(t.request.device == "auto" for t in self.plan.tiles.values())):
-            self.plan = Plan(self.plan.study, force, queued)
-        self.plan.bundle(_QUEUED_JOB_SECONDS if queued else 0, gpu=queued)
-        logger.info(summary(self.plan))
-        # Snakemake would run a rule with no input at all, so it gets a file that is already there.
-        return [__file__] if self.plan.is_empty else self.receipts("report", ["run"])
+        workflow = self._workflow
+        if self._targets is None or self._dag is not workflow.dag:
+            # For --report-after-run, Snakemake builds a second graph.
+            is_second, self._dag = self._targets is not None, workflow.dag
+            only_looks = is_second or workflow.execution_settings is None
+            with exit_on_error():
+                self._source.check(workflow)
+                if is_second:
+                    self.plan = Plan(self.plan.study)
+                else:
+                    self.plan = plan_as_asked(self.plan, workflow)
+                if not only_looks:
+                    engine.prepare_execution(workflow, self.is_included)
+                    engine.add_handlers(workflow, self.start, self.finish)
+            self._targets = Targets(workflow, self.plan, self._receipt, only_looks)
+        return self._targets
+
+    def _receipt(self, job: Job) -> str:
+        return receipt(job[0]).format(run=self.plan.run.name, job=job[1])
 
     def receipts(self, rule: str, jobs: Iterable[str]) -> list[str]:
-        return [receipt(rule).format(run=self.plan.run.name, job=job) for job in jobs]
+        return [self._receipt((rule, job)) for job in jobs]
 
     def urgency(self, wildcards: Any) -> int:
         """Jobs go in the cluster's order, so that a sweep is drawn while the next is computed."""
@@ -99,14 +127,20 @@ class Run:
         return attempt * (1000 + math.ceil(1.5 * memory / 1e6))
 
     def start(self) -> None:
+        outputs = (Path(file) for job in self._workflow.dag.needrun_jobs() for file in job.output)
+        ours = [path for path in outputs if path.parent.parent == self.plan.run.receipts]
+        self.plan.keep_only({(path.parent.name, path.name) for path in ours})
+        if not ours or self._workflow.touch:
+            return
+        self._has_started = True
+        # Or each run would leave a record of each of its jobs.
+        self._resources.callback(engine.forget, self._workflow, ours)
         # Snakemake calls neither of its closing handlers after some errors.
         atexit.register(self._resources.close)
         # Python's last collection of garbage would take most of a second.
         atexit.register(gc.freeze)
         plan, workflow = self.plan, self._workflow
         with exit_on_error():
-            if not workflow.execution_settings.use_threads:
-                raise SaddlesweepError("jobs share a Dask client: add --force-use-threads")
             self._resources.enter_context(plan.run.claimed())
             plan.leave_large_parcels()
             clear_drafts(plan)
@@ -117,6 +151,7 @@ class Run:
             self._route = self._resources.enter_context(ExitStack())
             if workflow.non_local_exec:
                 workflow.execution_settings.latency_wait = int(self._patience)
+                engine.prepare_queued_jobs(workflow, self.is_included)
                 self._route.enter_context(routes.through_executor(plan, workflow, logger.info))
                 return
             # It protects queues. Here its timer would only hold up the exit, by a second.
@@ -166,20 +201,29 @@ class Run:
                 written = beside.submit(self.plan.report.write, failed)
                 self._route.close()
                 written.result()
-            if failed:
-                lines = failed[:_MAX_LISTED]
-                if len(failed) > _MAX_LISTED:
-                    lines.append(f"and {len(failed) - _MAX_LISTED} more: see the report")
-                raise SaddlesweepError("\n  ".join([SOME_FAILED, *lines]))
+            _raise_for(failed)
+
+    def deliver(self, job: str) -> None:
+        """A store with failed points is written, but no rule of the user's gets to read it."""
+        with self._job():
+            result = self.targets.delivery(job)
+            if any(has_gaps(store.path) for store in self.targets.stores_behind(result)):
+                _raise_for(failures(self.plan.run.path))
+            self.targets.require(result)
 
     def finish(self, success: bool) -> None:
+        if not self._has_started:
+            return
         if success:
             prune_theory_tiles(self.plan)
-            for stores in self.plan.stores_by_sweep:
-                set_aside_dropped_stores(stores)
+            for number, stores in enumerate(self.plan.stores_by_sweep):
+                if self.plan.writes_report or self.plan.sweep_job(number) in self.plan.figures:
+                    set_aside_dropped_stores(stores)
         self._resources.close()
         if success:
-            logger.info(f"Done. Open {self.plan.report.path}")
+            logger.info(
+                f"Done. Open {self.plan.report.path}" if self.plan.writes_report else "Done."
+            )
         else:
             logger.error("Finished tiles are kept: the same command computes only the rest.")
 

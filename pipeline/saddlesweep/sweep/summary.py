@@ -1,14 +1,17 @@
 """A plan in words: what is done, what is left and what that will take."""
 
 from saddlesweep.sweep.plan import Plan
+from saddlesweep.sweep.storage.store import Store
 
 
-def summary(plan: Plan) -> str:
+def summary(plan: Plan, stores: list[Store] | None = None, goal: str = "") -> str:
+    """Of the whole study, or of the `stores` that some other `goal` needs."""
     if plan.is_empty:
         return f"{plan.study.results} is up to date with {plan.study.source}."
-    missing = {store.label: plan.missing[job] for job, store in plan.stores.items()}
-    lines, disk = [f"Plan for {plan.study.source}:"], 0
-    for store in plan.all_stores:
+    stores = stores or plan.all_stores
+    missing = {s.label: plan.missing[job] for job, s in plan.stores.items() if s in stores}
+    lines, disk = [f"Plan for {goal or plan.study.source}:"], 0
+    for store in stores:
         family, tiles = store.family, missing.get(store.label, [])
         left = sum(tile.size for tile in tiles if tile.request.method.name == family.method.name)
         total = sum(member.size for member in family.members)
@@ -18,7 +21,7 @@ def summary(plan: Plan) -> str:
             disk += store.row_bytes * (left + family.size)
             if store.path.exists():
                 lines.append(f"    because {'; '.join(plan.reasons[store.label])}")
-    if tiles := list(plan.tiles.values()):
+    if tiles := list({tile.path: tile for each in missing.values() for tile in each}.values()):
         hours = sum(tile.seconds for tile in tiles) / 3600
         time = f"{hours:,.1f}" if hours >= 1 else f"{max(hours, 0.001):.3f}"
         lines.append(

@@ -3,7 +3,8 @@
 import json
 import os
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ DEFAULT_CONFIG = "config.yaml"
 _VARIABLE = "SADDLESWEEP_ARGUMENTS"
 # `saddlesweep.run` names a file here, with a study that it has checked and pickled.
 CHECKED_STUDY = "SADDLESWEEP_STUDY"
+# In the config of a Snakefile that takes in ours, this key may name the study's file.
+STUDY_KEY = "saddlesweep"
 SOME_FAILED = "these failed; all else is stored, with tracebacks in the attribute `failures`:"
 
 
@@ -33,21 +36,55 @@ def hand_over(files: Sequence[str], overrides: Sequence[str]) -> None:
     os.environ[_VARIABLE] = json.dumps([[os.path.abspath(file) for file in files], overrides])
 
 
-def study_of(workflow: Any) -> "Study":
-    from saddlesweep.sweep.config.study import load_study
+@dataclass(frozen=True)
+class StudySource:
+    """Where the Snakefile gets its study, as far as Snakemake knew when it came to our rules."""
 
-    if ignored := workflow.config_settings.config:
-        raise SaddlesweepError(
-            f"--config {', '.join(ignored)} would be ignored: use `saddlesweep run --set KEY=VALUE`"
-        )
-    # Reading a user's loss starts JAX, which would take most of a GPU's memory from the workers.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
-    files += workflow.config_settings.configfiles
-    if CHECKED_STUDY not in os.environ:
-        return load_study(config_path(files), overrides)
-    if overrides or workflow.config_settings.configfiles:
-        raise SaddlesweepError(
-            "--set and --configfile would be ignored: give saddlesweep.run the study as you want it"
-        )
-    return pickle.loads(Path(os.environ.pop(CHECKED_STUDY)).read_bytes())
+    files: list[str | Path]
+    overrides: list[str]
+    pickled: str | None
+    # Snakemake's config files, unless the study was named apart from them.
+    configfiles: list[str | Path] | None
+
+    @classmethod
+    def of(cls, workflow: Any, config: Mapping[str, Any], is_included: bool) -> "StudySource":
+        if is_included and STUDY_KEY in config:
+            if not isinstance(config[STUDY_KEY], str | Path):
+                raise SaddlesweepError(f"config[{STUDY_KEY!r}] must be the path of a study's file")
+            return cls([config[STUDY_KEY]], [], None, None)
+        if ignored := workflow.config_settings.config:
+            cure = "use `saddlesweep run --set KEY=VALUE`"
+            if is_included:
+                cure = f"if it is for your own rules, name the study in config[{STUDY_KEY!r}]"
+            raise SaddlesweepError(f"--config {', '.join(ignored)} would be ignored: {cure}")
+        files, overrides = json.loads(os.environ.get(_VARIABLE, "[[], []]"))
+        # As in Snakemake, --configfile goes before a `configfile:` in the user's Snakefile.
+        configfiles = [*(workflow.config_settings.configfiles or workflow.configfiles)]
+        pickled = os.environ.pop(CHECKED_STUDY, None)
+        if pickled and (overrides or configfiles):
+            raise SaddlesweepError(
+                "--set and --configfile would be ignored: "
+                "give saddlesweep.run the study as you want it"
+            )
+        return cls(files + configfiles, overrides, pickled, [*workflow.configfiles])
+
+    def load(self) -> "Study":
+        from saddlesweep.sweep.config.study import load_study
+
+        # Reading a user's loss starts JAX, which would take most of a GPU's memory from workers.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if self.pickled:
+            return pickle.loads(Path(self.pickled).read_bytes())
+        return load_study(config_path(self.files), self.overrides)
+
+    def check(self, workflow: Any) -> None:
+        """Once Snakemake has read the rest of the Snakefile, and of its command line."""
+        if self.configfiles is not None and self.configfiles != workflow.configfiles:
+            raise SaddlesweepError(
+                "`configfile:` stands after saddlesweep's rules, which would ignore it: move it "
+                f"up, or name the study in config[{STUDY_KEY!r}]"
+            )
+        if self.pickled and workflow.dag_settings.targets:
+            raise SaddlesweepError(
+                "saddlesweep.run returns a whole study: for one file, use `saddlesweep run PATH`"
+            )

@@ -54,8 +54,6 @@ def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
     if plan.study.site.kind != "local":
         raise SaddlesweepError("use either `cluster` in the config or --executor, not both")
     freeze(plan.jobs, plan.run.receipts)
-    # Or each job would parse the file again, as it is by then.
-    workflow.config_settings.configfiles.clear()
     queued = next((job for job in workflow.dag.jobs if not job.is_local), None)
     # The SLURM plugin names all its jobs after this.
     if queued and (name := getattr(workflow.scheduler.get_executor(queued), "run_uuid", None)):

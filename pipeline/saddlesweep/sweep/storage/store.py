@@ -88,7 +88,7 @@ class Store:
         if flaw := damage(self.path):
             return [f"the store is damaged: {flaw}"]
         if self._force:
-            return ["--forceall was given"]
+            return ["it is forced, as by --forceall"]
         if attrs["content_key"] == self.key:
             return []
         old = record(attrs)
