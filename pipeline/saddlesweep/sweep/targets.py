@@ -149,7 +149,7 @@ class Targets:
             flagged = partial(report, category=folder.parent.name, labels={"figure": figure})
             # Spelt so that it does not lead back to the rule that has it as an input.
             path = f"{os.path.relpath(folder.parent)}/./{FIGURES}/{result.path.name}"
-            return [flagged(path, caption=LocalSourceFile(_CAPTION))]
+            return [flagged(path, caption=LocalSourceFile(str(_CAPTION)))]
         files = (path for n in numbers for path in self._plan.outputs[n].figures.files())
         return [os.path.relpath(path) for path in files if path.suffix == ".png"]
 
