@@ -7,9 +7,9 @@ import pytest
 from saddlesweep import InputError, linear_gan
 from saddlesweep.numerics.devices import find_device
 from saddlesweep.numerics.environment import GPU_WORKER
-from saddlesweep.sweep import run
 from saddlesweep.sweep.cluster import site
 from saddlesweep.sweep.cluster.hardware import count_gpus
+from saddlesweep.sweep.options import plan_as_asked
 from support import plan_for
 
 STUDY = """
@@ -24,17 +24,14 @@ sweeps:
 
 def minutes_of_jobs(folder, monkeypatch, gpus, device="auto", queued=True):
     monkeypatch.setattr(site, "count_gpus", lambda: gpus)
-    monkeypatch.setattr(run, "study_of", lambda _: plan_for(folder, STUDY % device).study)
     workflow = SimpleNamespace(
-        is_main_process=True,
         non_local_exec=queued,
-        output_settings=SimpleNamespace(quiet=None),
         dag_settings=SimpleNamespace(forceall=False),
+        dag=SimpleNamespace(forcefiles=(), forcerules=(), targetfiles=(), targetrules=["all"]),
     )
-    started = run.Run(workflow)
-    assert started.goal
-    jobs = [job for job in started.plan.jobs if "train" in job]
-    return {job: started.minutes(SimpleNamespace(job=job), 1) for job in jobs}
+    plan = plan_as_asked(plan_for(folder, STUDY % device), workflow)
+    jobs = {job: tiles for job, tiles in plan.jobs.items() if "train" in job}
+    return {job: sum(tile.seconds for tile in tiles) / 60 for job, tiles in jobs.items()}
 
 
 def test_a_gpu_on_the_login_node_does_not_change_an_executors_jobs(tmp_path, monkeypatch):
