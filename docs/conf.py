@@ -1,5 +1,7 @@
 """Sphinx's settings for the manual: `make docs`."""
 
+import re
+
 from docutils import nodes
 from math_core import LatexError, LatexToMathML
 from sphinx.application import Sphinx
@@ -37,7 +39,7 @@ def _write_mathml(translator: HTML5Translator, node: nodes.Element) -> None:
     except LatexError as error:
         getLogger(__name__).warning("%s, in: %s", error, node.astext(), location=node)
     else:
-        translator.body.append(mathml)
+        translator.body.append(re.sub("<mo>(?=[′″‴])", '<mo class="prime">', mathml))
     raise nodes.SkipNode
 
 
