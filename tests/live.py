@@ -93,6 +93,11 @@ class LiveRun:
                     found.append(process)
         return found
 
+    def workers(self):
+        """They are forked from a server, and have its command line."""
+        forked = self.processes("forkserver")
+        return [p for p in forked if p.parent() in forked] or self.processes("spawn_main")
+
     def until(self, condition, seconds=180):
         """Wait for `condition`, which must come about while the run lasts."""
 

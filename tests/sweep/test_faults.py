@@ -24,7 +24,7 @@ def test_a_killed_worker_and_an_edited_config_do_not_disturb_a_run(folder):
     with LiveRun(folder, "--cores", "2") as run:
         run.until_tiles(1)
         (folder / "config.yaml").write_text("sweeps: [")
-        run.processes("spawn_main")[0].kill()
+        run.workers()[0].kill()
         assert run.end() == 0
     assert_undisturbed(folder)
 
@@ -65,10 +65,10 @@ def test_one_blow_after_another_loses_no_finished_tile(folder):
 def test_nohup_protects_a_run_from_a_closed_terminal(folder):
     with LiveRun(folder, "--cores", "1", command=("nohup", *SADDLESWEEP, "run")) as run:
         run.until_tiles(1)
-        workers = run.processes("spawn_main")
+        workers = run.workers()
         os.killpg(run.process.pid, signal.SIGHUP)
         run.until_tiles(len(tiles(folder)) + 2)
-        assert run.processes("spawn_main") == workers
+        assert run.workers() == workers
         assert run.end() == 0
     assert_undisturbed(folder)
 

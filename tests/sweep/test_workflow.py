@@ -51,11 +51,8 @@ def test_two_workers_give_the_numbers_of_the_python_functions(finished):
     # The user's file stands in place of the default study.
     assert {path.name for path in (folder / "out {put}").glob("[!.]*")} == {
         "mine",
-        "logs",
         "report.html",
     }
-    (page,) = folder.glob("out {put}/logs/dask-*.html")
-    assert "mine.exact" in page.read_text()
     assert "ssh -L " in output
     figures = {path.name for path in (folder / "out {put}/mine/figures").glob("[!.]*")}
     assert figures == {

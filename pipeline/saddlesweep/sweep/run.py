@@ -17,9 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
+from snakemake.utils import available_cpu_count
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
 from saddlesweep.sweep import engine
+from saddlesweep.sweep.cluster.connection import Host
 from saddlesweep.sweep.cluster.hardware import usable_cores
 from saddlesweep.sweep.config.invocation import SOME_FAILED, StudySource
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
@@ -30,6 +32,7 @@ from saddlesweep.sweep.options import plan_as_asked
 from saddlesweep.sweep.paths import ResultPaths
 from saddlesweep.sweep.plan import Job, Plan
 from saddlesweep.sweep.storage.failed import failures
+from saddlesweep.sweep.storage.products import Products
 from saddlesweep.sweep.storage.run_folder import RECEIPTS
 from saddlesweep.sweep.storage.store import has_gaps
 from saddlesweep.sweep.storage.visibility import NETWORK_DISK_SECONDS
@@ -64,11 +67,15 @@ class Run:
         self._targets: Targets | None = None
         self._dag: Any = None
         self._has_started = False
+        self._host = Host()
         self.is_included = len(workflow.included_stack) > 1
         self.result_pattern = _NO_PATH
         logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
         # An executor's job reads the Snakefile again, but neither the config nor the results.
         if workflow.is_main_process:
+            # The workers' imports take longer than the plan, so they begin now, on another core.
+            if not workflow.output_settings.dryrun and available_cpu_count() > 1:
+                self._host.start()
             with exit_on_error():
                 self._source = StudySource.of(workflow, config, self.is_included)
                 self.plan = Plan(self._source.load())
@@ -146,21 +153,26 @@ class Run:
             clear_drafts(plan)
             mend_released_stores(plan)
             self._resources.callback(clear_drafts, plan)
-            self._dispatcher = Dispatcher(plan.run.path)
+            self._progress = routes.progress_of(plan, workflow.non_local_exec, logger.info)
+            self._resources.enter_context(self._progress.ticking())
+            self._dispatcher = Dispatcher(plan.run.path, self._progress)
             self._resources.enter_context(self._dispatcher.stopping_on_signals())
             self._route = self._resources.enter_context(ExitStack())
             if workflow.non_local_exec:
                 workflow.execution_settings.latency_wait = int(self._patience)
                 engine.prepare_queued_jobs(workflow, self.is_included)
-                self._route.enter_context(routes.through_executor(plan, workflow, logger.info))
+                self._route.enter_context(routes.through_executor(plan, workflow, self._progress))
+                self._host.close()
                 return
             # It protects queues. Here its timer would only hold up the exit, by a second.
             workflow.scheduler.job_rate_limiter = None
             if plan.tiles or plan.has_slow_analysis or (plan.figures and self._is_local):
                 route = routes.through_dask(
-                    plan, usable_cores(workflow.cores), self._dispatcher, logger.info
+                    plan, usable_cores(workflow.cores), self._host, self._dispatcher, logger.info
                 )
                 self._route.enter_context(route)
+            else:
+                self._host.close()
 
     def compute(self, wildcards: Any) -> None:
         with self._job():
@@ -172,30 +184,30 @@ class Run:
                 compute_frozen(wildcards.job, RECEIPTS / wildcards.run)
 
     def collect(self, job: str) -> None:
-        with self._job():
+        with self._job(), self._progress.stage(f"writing {self.plan.stores[job].label}"):
             self.plan.stores[job].collect(patience=self._patience)
 
     def analyse(self, job: str) -> None:
-        with self._job():
+        with self._job(), self._stage(self.plan.analyses[job].analysis) as label:
             theory = self.plan.theories[job]
             self.plan.analyses[job].analyse(
-                theory, *self._helpers("analysis", wanted=bool(theory and theory.is_slow()))
+                theory, *self._helpers(label, wanted=bool(theory and theory.is_slow()))
             )
 
     def draw(self, job: str) -> None:
-        with self._job():
+        with self._job(), self._stage(self.plan.figures[job].figures) as label:
             # Batch workers may have gone back to their queue, and be long in coming again.
-            run_each, workers = self._helpers("figures", wanted=self._is_local)
+            run_each, workers = self._helpers(label, wanted=self._is_local)
             shares = min(math.ceil(workers / len(self.plan.figures)), routes.MAX_SHARES)
             self.plan.figures[job].draw(run_each, shares)
 
     def export(self, job: str) -> None:
-        with self._job():
+        with self._job(), self._stage(self.plan.exports[job].exports):
             self.plan.exports[job].export()
 
     def conclude(self) -> None:
         """Write the report. Fails the run, now that all else is done, if a point has failed."""
-        with self._job():
+        with self._job(), self._progress.stage("the report"):
             failed = failures(self.plan.run.path)
             with ThreadPoolExecutor(1) as beside:
                 written = beside.submit(self.plan.report.write, failed)
@@ -242,6 +254,13 @@ class Run:
         """A `map`, and the number of workers behind it."""
         workers = self._dispatcher.cpu_workers
         return (partial(self._dispatcher.map, label), workers) if wanted and workers else (map, 1)
+
+    @contextmanager
+    def _stage(self, products: Products) -> Iterator[str]:
+        """Name the work on a sweep's folder, in the terminal and on the dashboard."""
+        label = f"{products.folder.parent.name}.{products.folder.name}"
+        with self._progress.stage(label):
+            yield label
 
     @contextmanager
     def _job(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A client of the run's cluster, which is started unless the config gives an address."""
 
+import atexit
 import getpass
 import json
 import logging
@@ -11,12 +12,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.hardware import ONE_BLAS_THREAD
 from saddlesweep.sweep.cluster.site import LOOPBACK, Site
 
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ class Order(NamedTuple):
     private: Path  # a folder to make for the key, which the workers can reach
     cpus: int  # local workers
     gpus: int
+    # The run's own, which `connect` fills in. They may have changed since the host began.
+    folder: str = "."
+    environment: dict[str, str] = {}  # noqa: RUF012
 
 
 class Connection(NamedTuple):
@@ -38,42 +41,67 @@ class Connection(NamedTuple):
     dashboard: str  # lines that say how to reach it
 
 
+class Host:
+    """The process of a cluster of our own. Started early, it imports while the run plans."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> "subprocess.Popen[bytes]":
+        if self._process is None:
+            # -P: a user's random.py in the working directory must not stand in for the library's.
+            command = [sys.executable, "-P", "-m", "saddlesweep.sweep.cluster.host"]
+            # The host kills its workers, and Python then frees their semaphores, with a warning.
+            environment = os.environ | {"PYTHONWARNINGS": "ignore:resource_tracker"}
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
+            atexit.register(self.close)
+        return self._process
+
+    def close(self) -> None:
+        """End it, whether or not it has had an order."""
+        if process := self._process:
+            self._process = None
+            assert process.stdin
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+            process.wait()
+
+
 @contextmanager
-def connect(order: Order, on_failure: Callable[[str], None]) -> Iterator[Connection]:
+def connect(
+    order: Order, on_failure: Callable[[str], None], host: Host | None = None
+) -> Iterator[Connection]:
     """`on_failure` is called from another thread, with the cause, if our cluster goes away."""
+    host = host or Host()
     if order.site.kind == "address":
+        host.close()
         with _client(order.site.address) as client:
             yield Connection(client, f"Dask dashboard: {client.dashboard_link}")
         return
 
-    # -P: a user's random.py in the working directory must not stand in for the library's.
-    command = [sys.executable, "-P", "-m", "saddlesweep.sweep.cluster.host"]
-    # The host kills its workers, and Python then frees their semaphores, with a warning.
-    quiet = {"PYTHONWARNINGS": "ignore:resource_tracker"}
-    pipe, environment = subprocess.PIPE, os.environ | ONE_BLAS_THREAD | quiet
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as host:
-        assert host.stdin
-        assert host.stdout
-        # After the start, so that both processes import Dask at the same time.
+    process = host.start()
+    assert process.stdin
+    assert process.stdout
+    with process.stdout as answers, ExitStack() as stack:
+        stack.callback(host.close)
+        # First an empty line, so that both processes import Dask at the same time.
+        _tell(process.stdin, b"\n")
         from saddlesweep.sweep.cluster.credentials import create_credentials, credentials
 
         create_credentials(order.private)
-        pickle.dump(order, host.stdin)
-        host.stdin.flush()
-        addresses = _hear(host.stdout)
+        order = order._replace(folder=os.getcwd(), environment=dict(os.environ))
+        _tell(process.stdin, pickle.dumps(order))
+        addresses = _hear(answers)
         if "error" in addresses:
             raise SaddlesweepError(addresses["error"])
-        watcher = threading.Thread(
-            target=lambda pipe: on_failure(_hear(pipe)["error"]), args=[host.stdout], daemon=True
-        )
+        watcher = threading.Thread(target=lambda: on_failure(_hear(answers)["error"]), daemon=True)
         watcher.start()
-        try:
-            with _client(addresses["scheduler"], security=credentials(order.private)) as client:
-                where = order.site.settings.dashboard_host, addresses["dashboard_port"]
-                yield Connection(client, _directions(*where))
-        finally:
-            host.stdin.close()
-            watcher.join()
+        stack.callback(watcher.join)
+        stack.callback(host.close)
+        with _client(addresses["scheduler"], security=credentials(order.private)) as client:
+            where = order.site.settings.dashboard_host, addresses["dashboard_port"]
+            yield Connection(client, _directions(*where))
 
 
 def performance_report(client: "Client", since: float) -> str:
@@ -98,6 +126,13 @@ def _client(address: str, **options: Any) -> "Client":
     # The scheduler records tasks only once it has been asked for them.
     client.get_task_stream(start=time.time())
     return client
+
+
+def _tell(pipe: IO[bytes], message: bytes) -> None:
+    # If the host has gone, `_hear` says so.
+    with suppress(BrokenPipeError):
+        pipe.write(message)
+        pipe.flush()
 
 
 def _hear(pipe: IO[bytes]) -> dict[str, Any]:

@@ -95,8 +95,10 @@ class JobPool:
 
     def _unassigned_tasks(self) -> int:
         """Counted no further than a full pool needs, since a run may have 100,000."""
-        tasks = itertools.chain(self._scheduler.unrunnable, self._scheduler.queued)
-        ours = (task for task in tasks if self._resource in (task.resource_restrictions or ()))
+        # Dask queues only tasks that name no pool, and those are for the CPUs.
+        queued = self._scheduler.queued if self._resource == "cpu" else ()
+        tasks = itertools.chain(self._scheduler.unrunnable, queued)
+        ours = (task for task in tasks if self._resource in (task.resource_restrictions or ["cpu"]))
         enough = self._pool.jobs.max_jobs * self._pool.workers_per_job
         return sum(1 for _ in itertools.islice(ours, enough))
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import dask
+import numpy as np
 from distributed import Nanny
 
 from saddlesweep.numerics.environment import WORKER_BYTES
+from saddlesweep.sweep.cluster import forking
 from saddlesweep.sweep.cluster.credentials import credentials
 from saddlesweep.sweep.cluster.hardware import (
     ONE_CORE,
@@ -22,6 +24,7 @@ from saddlesweep.sweep.cluster.site import LOOPBACK
 from saddlesweep.sweep.surroundings import shield_from_surroundings
 
 DASK_CONFIG = {
+    "distributed.worker.multiprocessing-method": forking.start_method(),
     # Dask's value hands each NumPy temporary back to the system, at a page fault a page.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     # A long LAPACK call holds the GIL, and must not be taken for a dead worker.
@@ -33,8 +36,11 @@ DASK_CONFIG = {
     "distributed.worker.profile.interval": "100ms",
     "distributed.worker.profile.cycle": "5s",
     "distributed.worker.memory.monitor-interval": "250ms",
-    # The run itself retries, and narrows a deadly tile down to its point.
-    "distributed.scheduler.allowed-failures": 0,
+    # Dask would also blame the tasks that a dead worker had not begun. Ours count their own starts.
+    "distributed.scheduler.allowed-failures": 10**9,
+    # A worker that holds no second tile is free for a figure, and keeps none from an idle worker.
+    "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.scheduler.work-stealing-interval": "100ms",
     # Results go to files, so there is nothing to spill. A worker past its limit is restarted.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
@@ -45,6 +51,8 @@ DASK_CONFIG = {
 def dask_setup(worker: Any) -> None:
     """Dask calls this in each worker that preloads this module."""
     collect_garbage_rarely()
+    # Or forked workers would all draw the same numbers from NumPy's global generator.
+    np.random.seed()
     if limit := worker.memory_manager.memory_limit:
         os.environ[WORKER_BYTES] = str(limit)
 
@@ -63,7 +71,8 @@ def nannies(
             nthreads=1,
             preload=["saddlesweep.sweep.cluster.worker"],
             resources={pool: 1},
-            env=environment,
+            # A forked worker would have the environment that its server began with.
+            env=os.environ | environment,
             security=credentials(private),
             protocol="tls",
             # HTTP servers listen on every interface unless they have an address of their own.
@@ -78,6 +87,7 @@ async def _serve_job(job: argparse.Namespace) -> None:
     dask.config.set(DASK_CONFIG)
     shield_from_surroundings()
     raise_descriptor_limit(job.cpus + job.gpus)
+    forking.prepare_workers(to_draw=False)
     workers = nannies(
         job.scheduler,
         job.private,

@@ -1,35 +1,59 @@
-"""Keeps a Dask cluster supplied with tiles, however few jobs Snakemake runs at a time."""
+"""Hands a run's tiles to a Dask cluster all at once, and lets Snakemake's jobs wait for theirs."""
 
+import itertools
 import signal
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from saddlesweep.compute.request import Request
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.execution.isolation import (
-    TileFailedError,
-    attempt,
-    compute_around_failures,
-    death,
-)
+from saddlesweep.numerics.arrays import slices
+from saddlesweep.sweep.execution.isolation import attempt, narrow_down
+from saddlesweep.sweep.execution.progress import Progress
+from saddlesweep.sweep.execution.tasks import LIVES, Shelved, TileFailedError, run_task, shelve
 from saddlesweep.sweep.storage.tiles import Tile
 
-_TRIES = 3
+# A tile that is waiting takes some kilobytes, both here and in the scheduler.
+_MOST_WAITING, _BATCH = 100_000, 1_000
+# Failed tiles that are narrowed down at a time.
+_SEARCHES = 16
+_AHEAD_OF_TILES = 1
+
+_Outcome = Callable[[], Any]  # returns a task's result, or raises its error
+
+
+class _Task(NamedTuple):
+    label: str  # of its bar on the dashboard
+    pool: str
+    function: Shelved
+    argument: Shelved
+    on_end: Callable[[_Outcome], None]  # called in the one thread that Dask keeps for callbacks
+    lives: int = LIVES
+    is_tile: bool = True
 
 
 class Dispatcher:
-    def __init__(self, marks: Path) -> None:
-        self._marks = marks
-        self._futures: dict[Path, Future[None]] = {}
-        self._workers: Mapping[str | None, int] = {}
-        self._cpu_pool: str | None = "cpu"
-        self._stopped: Future[None] = Future()
-        self._lock = threading.RLock()  # reentrant, because a signal handler stops us too
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        """`folder` is the run's own, which the workers can see."""
+        self._folder, self._progress = folder, progress
+        self._workers: Mapping[str, int] = {}
+        # It begins with a digit, or the dashboard could take it for a part of a task's name.
+        self._token, self._numbers = f"0{uuid.uuid4().hex[:12]}", itertools.count()
+        self._requests: dict[tuple[Path, int], tuple[Request, Shelved]] = {}
+        self._seconds: dict[str, float] = {}  # as the workers announce them
+        self._done: set[Path] = set()
+        self._failed: list[Any] = []  # their futures, which keeps them red on the dashboard
+        self._cause: BaseException | None = None
+        # Its lock is reentrant, which it must be because a signal handler stops us too.
+        self._changed = threading.Condition()
+        self._searches = ThreadPoolExecutor(_SEARCHES)
 
     @contextmanager
     def stopping_on_signals(self) -> Iterator[None]:
@@ -51,101 +75,184 @@ class Dispatcher:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
 
-    def start(
-        self,
-        client: Any,
-        tiles: Iterable[Tile],
-        workers: Mapping[str | None, int],
-        on_done: Callable[[Tile, float], None],
-    ) -> None:
-        """`workers` has the most that each pool can have. The pool None stands for any worker."""
-        self._client, self._workers, self._on_done = client, workers, on_done
-        self._cpu_pool = None if None in workers else "cpu"
-        # Twice the workers: each has its next tile at hand.
-        threads = {pool: ThreadPoolExecutor(2 * count) for pool, count in workers.items() if count}
-        for tile in tiles:
-            pool = "gpu" if tile.wants_gpu and "gpu" in threads else self._cpu_pool
-            self._futures[tile.path] = threads[pool].submit(self._compute, tile, pool)
+    def start(self, client: Any, tiles: Sequence[Tile], workers: Mapping[str, int]) -> None:
+        """`workers` has the most that the pools "cpu" and "gpu" can have."""
+        from saddlesweep.sweep.cluster.dashboard import LastingBars
+
+        self._client, self._workers = client, workers
+        # Dask keeps a queue, in order, only of tasks that may run on any worker.
+        self._has_two_pools = any(self._pool_of(tile) == "gpu" for tile in tiles)
+        client.register_plugin(LastingBars(client.id, self._token))
+        client.subscribe_topic(self._token, lambda event: self._seconds.update([event[1]]))
+        threading.Thread(target=self._feed, args=[tiles], daemon=True).start()
 
     @property
     def is_sound(self) -> bool:
-        return not self._stopped.done()
-
-    def wait_for(self, tiles: Iterable[Tile]) -> None:
-        for tile in tiles:
-            self._result(self._futures[tile.path])
+        return self._cause is None
 
     @property
     def cpu_workers(self) -> int:
         """The most that there will be."""
-        return self._workers.get(self._cpu_pool, 0)
+        return self._workers.get("cpu", 0)
+
+    def wait_for(self, tiles: Iterable[Tile]) -> None:
+        for tile in tiles:
+            self._wait_until(partial(self._done.__contains__, tile.path))
 
     def map(self, label: str, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         """Further work for the CPU workers, ahead of the tiles. What kills them is done here."""
+        ended: dict[int, _Outcome] = {}
 
-        def call(item: Any) -> Any:
-            for _ in range(_TRIES):
-                with suppress(TileFailedError):
-                    return self._call(self._cpu_pool, label, function, item, priority=1)
-            return function(item) if self.is_sound else self._stopped.result()
+        def on_end(index: int, outcome: _Outcome) -> None:
+            self._progress.part_finished(label)
+            with self._telling():
+                ended[index] = outcome
 
-        with ThreadPoolExecutor(self.cpu_workers) as threads:
-            return list(threads.map(call, items))
+        shelved, *arguments = shelve(self._folder, [function, *items])
+        self._progress.expect_parts(label, len(items))
+        tasks = [
+            _Task(label, "cpu", shelved, argument, partial(on_end, index), is_tile=False)
+            for index, argument in enumerate(arguments)
+        ]
+        self._submit(tasks, _AHEAD_OF_TILES)
+        results = []
+        for index, item in enumerate(items):
+            self._wait_until(partial(ended.__contains__, index))
+            try:
+                results.append(ended.pop(index)())
+            except TileFailedError:
+                results.append(function(item))
+        return results
 
     def stop(self, cause: str | BaseException) -> None:
         """Fail all that waits. The first cause stands."""
-        with self._lock:
-            if not self._stopped.done():
-                error = SaddlesweepError(cause) if isinstance(cause, str) else cause
-                self._stopped.set_exception(error)
+        with self._telling():
+            self._cause = self._cause or (
+                SaddlesweepError(cause) if isinstance(cause, str) else cause
+            )
 
-    def _result(self, future: Future) -> Any:
-        wait([future, self._stopped], return_when=FIRST_COMPLETED)
-        return (self._stopped if self._stopped.done() else future).result()
+    def _feed(self, tiles: Sequence[Tile]) -> None:
+        with self._stopping_on_errors():
+            for rank, batch in enumerate(slices(len(tiles), _BATCH)):
+                self._wait_until(lambda: batch.start - len(self._done) < _MOST_WAITING)  # noqa: B023
+                ends = [partial(self._tile_ended, tile) for tile in tiles[batch]]
+                self._submit(self._tasks_for(tiles[batch], ends, LIVES), priority=-rank)
 
-    def _compute(self, tile: Tile, pool: str | None) -> None:
-        try:
-            self._on_done(tile, compute_around_failures(tile, partial(self._attempt, pool)))
-        except BaseException as error:
-            self.stop(error)
-            raise
+    def _tasks_for(
+        self, tiles: Sequence[Tile], ends: Sequence[Callable[[_Outcome], None]], lives: int
+    ) -> list[_Task]:
+        functions, arguments = [], []
+        for tile in tiles:
+            # These tiles have one model, method and options, which may be large.
+            if (kin := (tile.scratch, id(tile.request.identity))) not in self._requests:
+                (shelved,) = shelve(self._folder, [partial(_attempt_with, tile.request)])
+                self._requests[kin] = tile.request, shelved
+            request, function = self._requests[kin]
+            grid = {"axes": tile.request.axes, "followers": tile.request.followers}
+            functions.append(function)
+            arguments.append(
+                (vars(tile) | {"request": None}, {} if tile.request is request else grid)
+            )
+        columns = zip(tiles, functions, shelve(self._folder, arguments), ends, strict=True)
+        return [_Task(tile.label, self._pool_of(tile), *rest, lives) for tile, *rest in columns]
 
-    def _attempt(self, pool: str | None, tile: Tile) -> float:
-        mark = self._marks / uuid.uuid4().hex
-        try:
-            while True:
-                try:
-                    return self._call(pool, tile.label, attempt, tile, mark)
-                except TileFailedError as failure:
-                    # Dask blames every task that a dead worker held, also those that had not begun.
-                    if mark.exists() or not failure.died:
-                        raise
-        finally:
-            mark.unlink(missing_ok=True)
+    def _pool_of(self, tile: Tile) -> str:
+        return "gpu" if tile.wants_gpu and self._workers.get("gpu") else "cpu"
 
-    def _call(
-        self,
-        pool: str | None,
-        label: str,
-        function: Callable[..., Any],
-        *args: Any,
-        priority: int = 0,
-    ) -> Any:
+    def _submit(self, tasks: Sequence[_Task], priority: int) -> None:
+        for pool in ("gpu", "cpu"):
+            own = [task for task in tasks if task.pool == pool]
+            if not own or not self.is_sound:
+                continue
+            # The dashboard groups tasks by what stands before the first hyphen.
+            labels = (task.label.replace("-", "_") for task in own)
+            futures = self._client.map(
+                run_task,
+                [task.function for task in own],
+                [task.argument for task in own],
+                [task.lives for task in own],
+                [self._token if task.is_tile else None for task in own],
+                key=[f"{label}-{self._token}-{next(self._numbers)}" for label in labels],
+                pure=False,
+                resources={pool: 1} if self._has_two_pools else None,
+                priority=priority,
+            )
+            for task, future in zip(own, futures, strict=True):
+                future.add_done_callback(partial(self._task_ended, task, priority))
+
+    def _task_ended(self, task: _Task, priority: int, future: Any) -> None:
         from distributed import KilledWorker
 
-        if not self.is_sound:
-            return self._result(self._stopped)
-        # The dashboard groups tasks by what stands before the first hyphen.
-        key = f"{label.replace('-', '_')}-{uuid.uuid4().hex}"
-        task = self._client.submit(
-            function, *args, key=key, resources={pool: 1} if pool else None, priority=priority
-        )
-        ready: Future[None] = Future()
-        task.add_done_callback(lambda _: ready.set_result(None))
-        self._result(ready)
+        with self._stopping_on_errors():
+            if not self.is_sound:
+                return
+            # From a scheduler of the user's own, which also blames the tasks that had not begun.
+            if future.status == "error" and isinstance(future.exception(), KilledWorker):
+                future.release()
+                self._submit([task], priority)
+            elif task.is_tile and future.status in ("finished", "lost"):
+                seconds = self._seconds.pop(task.argument.name)
+                future.release()
+                task.on_end(lambda: seconds)
+            else:
+                if future.status == "error":
+                    self._failed.append(future)
+                task.on_end(partial(self._result, future))
+
+    def _tile_ended(self, tile: Tile, outcome: _Outcome) -> None:
         try:
-            return task.result()
-        except KilledWorker:
-            raise death() from None
+            self._finish(tile, outcome())
+        except TileFailedError as failure:
+            self._searches.submit(self._search, tile, failure)
+
+    def _search(self, tile: Tile, failure: TileFailedError) -> None:
+        with self._stopping_on_errors():
+            self._finish(tile, narrow_down(tile, failure, self._attempt_once))
+
+    def _attempt_once(self, tile: Tile) -> float:
+        ended: list[_Outcome] = []
+
+        def on_end(outcome: _Outcome) -> None:
+            with self._telling():
+                ended.append(outcome)
+
+        self._submit(self._tasks_for([tile], [on_end], lives=1), _AHEAD_OF_TILES)
+        self._wait_until(lambda: bool(ended))
+        return ended.pop()()
+
+    def _finish(self, tile: Tile, seconds: float) -> None:
+        self._progress.finished(tile, seconds)
+        with self._telling():
+            self._done.add(tile.path)
+
+    def _result(self, future: Any) -> Any:
+        try:
+            return future.result()
         except CancelledError:
-            raise SaddlesweepError("the Dask cluster has stopped") from None
+            raise self._cause or SaddlesweepError("the Dask cluster has stopped") from None
+
+    def _wait_until(self, condition: Callable[[], bool]) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._cause or condition())
+        if self._cause:
+            raise self._cause
+
+    @contextmanager
+    def _telling(self) -> Iterator[None]:
+        """For a change that others may be waiting for."""
+        with self._changed:
+            yield
+            self._changed.notify_all()
+
+    @contextmanager
+    def _stopping_on_errors(self) -> Iterator[None]:
+        """For the threads that nobody asks for a result."""
+        try:
+            yield
+        except BaseException as error:
+            self.stop(error)
+
+
+def _attempt_with(request: Request, own: tuple[dict[str, Any], dict[str, Any]]) -> float:
+    fields, grid = own
+    return attempt(Tile(**fields | {"request": replace(request, **grid)}))

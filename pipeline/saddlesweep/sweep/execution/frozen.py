@@ -11,7 +11,8 @@ import cloudpickle
 
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.cluster.hardware import ONE_CORE, ONE_GPU
-from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures, death
+from saddlesweep.sweep.execution.isolation import attempt, compute_around_failures
+from saddlesweep.sweep.execution.tasks import death
 from saddlesweep.sweep.storage.tiles import Tile
 
 

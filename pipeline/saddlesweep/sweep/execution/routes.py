@@ -9,7 +9,7 @@ from typing import Any
 
 from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.connection import Order, connect, performance_report
+from saddlesweep.sweep.cluster.connection import Host, Order, connect, performance_report
 from saddlesweep.sweep.cluster.hardware import count_gpus
 from saddlesweep.sweep.config.study import LOGS
 from saddlesweep.sweep.execution.dispatch import Dispatcher
@@ -21,10 +21,25 @@ Show = Callable[[str], None]
 _POLL_SECONDS = 5
 # Workers that share the figures of one sweep, of which there are a handful.
 MAX_SHARES = 4
+# Dask's performance report takes a second to make, and says little about a shorter run.
+REPORTED_SECONDS = 60
+
+
+def progress_of(plan: Plan, queued: bool, show: Show) -> Progress:
+    """Its lines also go to the run's folder, for `saddlesweep status`."""
+
+    def both(line: str) -> None:
+        show(line)
+        plan.run.update(progress=line)
+
+    # An executor's jobs may each hold a tile that two stores need.
+    return Progress(itertools.chain(*plan.jobs.values()) if queued else plan.tiles.values(), both)
 
 
 @contextmanager
-def through_dask(plan: Plan, cores: int, dispatcher: Dispatcher, show: Show) -> Iterator[None]:
+def through_dask(
+    plan: Plan, cores: int, host: Host, dispatcher: Dispatcher, show: Show
+) -> Iterator[None]:
     site, run, tiles = plan.study.site, plan.run, list(plan.tiles.values())
     workers = _workers(plan, cores)
     name = f"saddlesweep-{run.name[:12]}"
@@ -34,15 +49,14 @@ def through_dask(plan: Plan, cores: int, dispatcher: Dispatcher, show: Show) -> 
     order = Order(site, name, private, workers.get("cpu", 0), workers.get("gpu", 0))
 
     began = time.time()
-    with connect(order, on_failure=dispatcher.stop) as (client, dashboard), ExitStack() as stack:
+    with connect(order, dispatcher.stop, host) as (client, dashboard), ExitStack() as stack:
         show(dashboard)
         run.update(dashboard=dashboard)
         stack.callback(dispatcher.stop, "the run has ended")
-        progress = Progress(tiles, _also_to_state(plan, show))
-        dispatcher.start(client, tiles, workers, progress.finished)
+        dispatcher.start(client, tiles, workers)
         yield
 
-        if dispatcher.is_sound:
+        if dispatcher.is_sound and time.time() - began > REPORTED_SECONDS:
             path = plan.study.results / LOGS / f"dask-{time.strftime('%Y-%m-%d-%H%M%S')}.html"
             # The results are safe, and a missing page must not fail the run.
             with suppress(OSError), atomic.replacing(path) as draft:
@@ -50,7 +64,7 @@ def through_dask(plan: Plan, cores: int, dispatcher: Dispatcher, show: Show) -> 
 
 
 @contextmanager
-def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
+def through_executor(plan: Plan, workflow: Any, progress: Progress) -> Iterator[None]:
     if plan.study.site.kind != "local":
         raise SaddlesweepError("use either `cluster` in the config or --executor, not both")
     freeze(plan.jobs, plan.run.receipts)
@@ -59,7 +73,6 @@ def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
     if queued and (name := getattr(workflow.scheduler.get_executor(queued), "run_uuid", None)):
         plan.run.update(slurm_jobs=name)
 
-    progress = Progress(itertools.chain(*plan.jobs.values()), _also_to_state(plan, show))
     stop = threading.Event()
 
     def follow() -> None:
@@ -80,12 +93,11 @@ def through_executor(plan: Plan, workflow: Any, show: Show) -> Iterator[None]:
         follower.join()
 
 
-def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
+def _workers(plan: Plan, cores: int) -> dict[str, int]:
     """The most workers that each pool will have."""
     site, tiles = plan.study.site, plan.tiles.values()
     if site.kind == "address":
-        return {None: 256}
-    workers: dict[str | None, int]
+        return {"cpu": 256}
     if site.kind == "local":
         for_gpu = sum(tile.wants_gpu for tile in tiles)
         gpus = min(count_gpus(), for_gpu) if for_gpu else 0
@@ -102,11 +114,3 @@ def _workers(plan: Plan, cores: int) -> dict[str | None, int]:
                 f"{tile.label} asks for a GPU, but {cure}, or use `device: auto`."
             )
     return workers
-
-
-def _also_to_state(plan: Plan, show: Show) -> Show:
-    def both(line: str) -> None:
-        show(line)
-        plan.run.update(progress=line)
-
-    return both
