@@ -11,6 +11,8 @@ from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic import finite_game, literal
 
 D, ALPHA, R, ETA, LAM = 2000, 10, 0.5, 0.5, 8.0
+# The solution is a small difference from the edge of the bulk, which takes a depth of about 1,000.
+AT_THE_EDGE = {"alpha": 2.3, "r": 1.5, "eta": 1, "lam": 1, "q_max": 1, "d": 10**6, "trials": 4}
 
 
 def run(seed: int) -> Iterator[Row]:
@@ -27,6 +29,7 @@ def run(seed: int) -> Iterator[Row]:
         ("`marginal`, d = 2000, a trial of 16", {"lam": 1, "q_max": 1}, None),
         ("`learning`, d = 10⁹ (baseline at 2000)", {"d": 10**9}, None),
         ("`marginal`, d = 10⁹ (baseline at 2000)", {"d": 10**9, "lam": 1, "q_max": 1}, None),
+        ("close to where the outlier leaves the bulk, d = 10⁶", AT_THE_EDGE, None),
     ]:
         seconds, result = on_one_core(
             lambda changes=changes: linear_gan.exact(**point | changes), 3

@@ -12,8 +12,12 @@ import numpy as np
 from saddlesweep.models.linear_gan.draws import Draw
 from saddlesweep.models.linear_gan.quadratic.finite_game import Spectra
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.band_reduction import top_ritz_pairs
 from saddlesweep.numerics.spectral import spectral_measure
 from saddlesweep.numerics.wishart import LazyBand, Wishart, chi, dense_sum, isotropic_vectors
+
+# Beyond this depth it pays to leave out the eigenvectors that no solution needs.
+_DEEP = 128
 
 
 class KrylovGame:
@@ -28,11 +32,16 @@ class KrylovGame:
     def project(self, depth: int) -> tuple[Spectra, Array]:
         """The game on the first `depth` Lanczos vectors, which at depth d is the whole game.
 
-        Also the residual norms of its top two eigenvectors in the whole space.
+        Also the residual norms of its top two eigenvectors in the whole space. A deep projection
+        has fewer eigenvalues than `depth`, but the same solutions: they all lie above β₂.
         """
-        columns = self._matrix.columns(depth)
-        beta, vectors = np.linalg.eigh(columns[:depth])
-        residuals = np.linalg.norm(columns[depth:] @ vectors[:, :-3:-1], axis=0)
+        band = self._matrix.band(depth)
+        if _DEEP < depth < self.d:
+            beta, vectors = top_ritz_pairs(band)
+        else:
+            beta, vectors = np.linalg.eigh(self._matrix.columns(depth)[:depth])
+        outside = np.array([[band[2, -2], band[1, -1]], [0, band[2, -1]]])
+        residuals = np.linalg.norm(outside @ vectors[-2:, :-3:-1], axis=0)
         return Spectra.of_one(beta, self._y @ vectors[:2], vectors[0], self._a), residuals
 
 
