@@ -78,10 +78,8 @@ def assert_same(store, dataset, tol=1e-10):
     xr.testing.assert_allclose(stored, dataset, rtol=tol, atol=tol)
     assert stored.attrs == dataset.attrs | {n: stored.attrs[n] for n in ("content_key", "workflow")}
     for name, variable in dataset.variables.items():
-        assert (stored[name].dtype.kind, stored[name].attrs) == (
-            variable.dtype.kind,
-            variable.attrs,
-        )
+        assert stored[name].dtype.kind == variable.dtype.kind
+        np.testing.assert_equal(stored[name].attrs, variable.attrs)
 
 
 def snapshot(folder):

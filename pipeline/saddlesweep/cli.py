@@ -57,7 +57,9 @@ def main() -> None:
         metavar="KEY=VALUE",
         help="each parameter, and `model` unless it is that of the default study",
     )
-    added[export].add_argument("sweep", type=Path, help="a sweep's folder, such as results/phases")
+    added[export].add_argument(
+        "results", type=Path, help="a study's results folder, or one sweep's: results/phases"
+    )
     added[export].add_argument("to", type=Path, help="a new .nc file, or a folder for CSV files")
     added[run].usage = "saddlesweep run [CONFIG] [PATH ...] [--set KEY=VALUE] [Snakemake's options]"
     added[run].epilog = (
@@ -151,17 +153,18 @@ def solve(arguments: argparse.Namespace) -> None:
 
 
 def export(arguments: argparse.Namespace) -> None:
-    """Write a sweep as one NetCDF file, or as tidy CSV files."""
+    """Write a study or a sweep as one NetCDF file, or as tidy CSV files."""
     from saddlesweep.analysis import to_csv, to_netcdf
 
     if arguments.to.suffix.lower() == ".nc":
-        print(to_netcdf(arguments.sweep, arguments.to))
+        print(to_netcdf(arguments.results, arguments.to))
     elif arguments.to.suffix and not arguments.to.is_dir():
         raise SaddlesweepError(
             f"{arguments.to}: give a .nc file, or a folder for the several CSV files"
         )
     else:
-        print(*to_csv(arguments.sweep, arguments.to), sep="\n")
+        first, *others = to_csv(arguments.results, arguments.to)
+        print(f"Wrote {first} and {len(others)} more tables.")
 
 
 def _study(arguments: argparse.Namespace) -> "Study":

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 from saddlesweep import InputError, analysis, linear_gan, plots
-from saddlesweep.analysis import export
+from saddlesweep.analysis import csv_files
 from saddlesweep.sweep.report.sections import with_error
 from saddlesweep.version import commit, version
 from support import SADDLESWEEP, carry_out, command, names, plan_for
@@ -60,7 +60,8 @@ def test_netcdf_holds_every_store(folder, sweep):
 
 
 def test_csv_is_tidy_and_names_its_flags(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "_CSV_ROWS", 70)
+    monkeypatch.setattr(csv_files, "_ROWS_READ", 70)
+    monkeypatch.setattr(csv_files, "_ROWS_FORMATTED", 30)
     paths = analysis.to_csv(sweep["theory"], tmp_path)
     assert {path.name for path in paths} == {"theory.csv", "theory_by_branch.csv"}
     table = pd.read_csv(tmp_path / "theory.csv")
@@ -87,7 +88,7 @@ def test_exports_say_which_code_made_them(folder):
 def test_export_from_the_command_line(folder, tmp_path):
     command(folder, *SADDLESWEEP, "export", "results/s", tmp_path)
     assert {*pd.read_csv(tmp_path / "exact_by_d_trial.csv").status} == {"solved", "unbounded"}
-    assert "no store" in command(folder, *SADDLESWEEP, "export", "results", "a.nc", succeeds=False)
+    assert "no store" in command(folder, *SADDLESWEEP, "export", "nowhere", "a.nc", succeeds=False)
 
 
 def test_exports_that_are_no_longer_wanted_do_not_go_stale(folder, tmp_path):

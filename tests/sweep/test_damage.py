@@ -129,7 +129,7 @@ def test_garbled_bookkeeping_is_no_obstacle(folder, content):
 
 
 def test_a_compressed_chunk_that_is_cut_short_is_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr(stores, "_MAX_UNCOMPRESSED_BYTES", 0)
+    monkeypatch.setattr(stores, "SMALL_STORE_BYTES", 0)
     store = tmp_path / "a.zarr"
     stores.write_store(xr.Dataset({"x": ("i", [0.5] * 1000)}), store)
     stores.seal(store, {}, "key")

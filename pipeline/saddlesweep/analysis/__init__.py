@@ -4,7 +4,7 @@ from typing import Any
 
 from saddlesweep.analysis.agreement import compare
 from saddlesweep.analysis.boundaries import phase_boundaries
-from saddlesweep.analysis.export import open_sweep, to_csv, to_netcdf
+from saddlesweep.analysis.export import open_sweep, to_csv, to_netcdf, to_table
 from saddlesweep.analysis.optima import optimum
 from saddlesweep.analysis.scaling.dataset import finite_size_scaling
 from saddlesweep.datasets.flags import flag_names
@@ -20,6 +20,7 @@ __all__ = [
     "phase_boundaries",
     "to_csv",
     "to_netcdf",
+    "to_table",
     "total_error",
 ]
 __all__ += loading.exports(__name__)

@@ -1,29 +1,33 @@
-"""A sweep for people who have other tools: one NetCDF file, or tidy CSV."""
+"""Results for people who have other tools: one NetCDF file, or tidy CSV."""
 
 import json
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from saddlesweep import atomic
+from saddlesweep.analysis.csv_files import csv_pieces
+from saddlesweep.analysis.guide import MAIN_TABLE, guide
 from saddlesweep.analysis.soundness import refuse_unsound
-from saddlesweep.datasets.flags import flag_names
+from saddlesweep.analysis.tables import Sweeps, full_tables, main_table
+from saddlesweep.datasets.flags import with_typed_flags
 from saddlesweep.datasets.stores import RECORD
 from saddlesweep.errors import InputError
-from saddlesweep.numerics.arrays import slices
 from saddlesweep.version import version
 
-Sweep = Mapping[str, xr.Dataset] | xr.Dataset | str | Path
-_CSV_ROWS = 2**18
+Results = Mapping[str, xr.Dataset] | xr.Dataset | xr.DataTree | str | Path
+_GUIDE = "guide.txt"
 
 
 def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
     """Open a sweep's stores lazily. Refuses a damaged one, and a mix of formulas or of code.
+
+    Any part of these Datasets can be saved anew, whichever version wrote the stores. Only those
+    above 256 MB hold Dask arrays.
 
     Args:
         folder: `<results>/<sweep>`.
@@ -48,11 +52,12 @@ def open_sweep(folder: str | Path) -> dict[str, xr.Dataset]:
     return {path.stem: open_unchanged(path) for path in paths}
 
 
-def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
+def to_netcdf(sweep: Results, path: str | Path) -> Path:
     """Write one file with a group for each Dataset, which `xarray.open_datatree` opens.
 
     Args:
-        sweep: A sweep's folder, a Dataset, or Datasets by name.
+        sweep: A study's results folder or a sweep's folder, the tree from `saddlesweep.run`,
+            a Dataset, or Datasets by name.
         path: The file to write.
 
     Returns:
@@ -67,9 +72,13 @@ def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
         >>> list(xr.open_datatree(path).children)
         ['theory']
     """
-    datasets, path = _datasets(sweep), _new(Path(path))
-    tree = xr.DataTree.from_dict({name: data.drop_encoding() for name, data in datasets.items()})
-    tree.attrs["comment"] = f"Open with xarray.open_datatree. Groups: {', '.join(datasets)}."
+    groups = {
+        f"{folder}/{name}".lstrip("/"): with_typed_flags(dataset.drop_encoding())
+        for folder, datasets in _sweeps(sweep).items()
+        for name, dataset in datasets.items()
+    }
+    path, tree = _new(Path(path)), xr.DataTree.from_dict(groups)
+    tree.attrs["comment"] = f"Open with xarray.open_datatree. Groups: {', '.join(groups)}."
     tree.attrs["exported_by"] = version()
     with atomic.replacing(path) as draft:
         # One chunk at a time, so that memory stays small.
@@ -77,18 +86,21 @@ def to_netcdf(sweep: Sweep, path: str | Path) -> Path:
     return path
 
 
-def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
-    """Write tidy tables: a row for each point, with phases and statuses by name.
+def to_csv(sweep: Results, folder: str | Path) -> list[Path]:
+    """Write tidy tables, with phases and statuses by name.
 
-    Variables with other dimensions get tables of their own, such as `exact_by_d_trial.csv`.
-    Beside the tables, `exact.json` has the settings and says which code made them.
+    `main_table.csv` is the table of `to_table`, and `guide.txt` explains every column. The other
+    files hold all of each Dataset: `exact.csv` has a row for each point, variables with further
+    dimensions get tables such as `exact_by_d_trial.csv`, and `exact.json` says which code made
+    them. A study has these in a folder for each sweep, and a lone Dataset gives only these.
 
     Args:
-        sweep: A sweep's folder, a Dataset, or Datasets by name.
+        sweep: A study's results folder or a sweep's folder, the tree from `saddlesweep.run`,
+            a Dataset, or Datasets by name.
         folder: Where to write.
 
     Returns:
-        The files written.
+        The tables written.
 
     Example:
         >>> import tempfile
@@ -97,28 +109,57 @@ def to_csv(sweep: Sweep, folder: str | Path) -> list[Path]:
         >>> "theory.csv" in [path.name for path in to_csv({"theory": theory}, tempfile.mkdtemp())]
         True
     """
-    datasets = _datasets(sweep)
-    notes = {_new(Path(folder, f"{name}.json")): data.attrs for name, data in datasets.items()}
-    tables = {
-        _new(Path(folder, f"{name}{suffix}.csv")): table
-        for name, dataset in datasets.items()
-        for suffix, table in _tables(dataset)
-    }
-    for path, table in tables.items():
-        with atomic.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            for number, block in enumerate(_blocks(table)):
-                block = block.load(scheduler="synchronous")
-                flags = [name for name in block.data_vars if "flag_meanings" in block[name].attrs]
-                block = block.assign({name: flag_names(block[name]) for name in flags})
-                frame = (
-                    (block if block.dims else block.expand_dims("#")).to_dataframe().reset_index()
-                )
-                frame[[*block.coords, *block.data_vars]].to_csv(
-                    file, header=not number, index=False
-                )
+    sweeps, folder = _sweeps(sweep), Path(folder)
+    main = None if isinstance(sweep, xr.Dataset) else main_table(sweeps)
+    tables, notes = {MAIN_TABLE: main} if main else {}, {}
+    for subfolder, datasets in sweeps.items():
+        for name, dataset in datasets.items():
+            notes[_new(folder / subfolder / f"{name}.json")] = dataset.attrs
+            for suffix, table in full_tables(dataset):
+                file = Path(subfolder, f"{name}{suffix}.csv").as_posix()
+                if tables.setdefault(file, table) is not table:
+                    raise InputError(f"two tables would be {file}: give {name} another name")
+    paths = [_new(folder / file) for file in tables]
+    if main:
+        with atomic.replacing(_new(folder / _GUIDE)) as draft:
+            draft.write_text(guide(tables), encoding="utf-8")
+    for path, table in zip(paths, tables.values(), strict=True):
+        with atomic.replacing(path) as draft, draft.open("wb") as stream:
+            stream.writelines(csv_pieces(table.header, table.parts))
     for path, attrs in notes.items():
         _write_note(path, attrs)
-    return list(tables)
+    return paths
+
+
+def to_table(results: Results) -> pd.DataFrame:
+    """A row for each simulated point and size, with theory, mean, error bar and settings.
+
+    A sweep that has no simulation gives a row for each point of its theory. Means are over the
+    solved trials that the Dataset has now, and their errors are those of `total_error`.
+
+    Args:
+        results: As for `to_csv`.
+
+    Returns:
+        The table, with `theory_<name>`, `<name>_mean` and `<name>_total_error` for each
+        observable that is one number at a point.
+
+    Example:
+        >>> from saddlesweep import Model
+        >>> model = Model(
+        ...     parameters={"x": (0, 9)},
+        ...     theory=lambda p: {"y": p.x},
+        ...     simulate=lambda p, d, rng: {"y": p.x + 1 / d},
+        ... )
+        >>> table = to_table(model.simulate(x=2, d=[10, 100], trials=2, seed=7))
+        >>> table[["x", "d", "theory_y", "y_mean", "seed"]]
+             x    d  theory_y  y_mean  seed
+        0  2.0   10       2.0    2.10     7
+        1  2.0  100       2.0    2.01     7
+    """
+    if not (table := main_table(_sweeps(results))):
+        raise InputError("to_table needs a theory or a simulation, and not only analyses")
+    return table.to_frame()
 
 
 def _write_note(path: Path, attrs: Mapping[str, Any]) -> None:
@@ -132,36 +173,29 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
-def _datasets(sweep: Sweep) -> Mapping[str, xr.Dataset]:
-    if isinstance(sweep, xr.Dataset):
-        return {sweep.attrs.get("method", "data"): sweep}
-    return open_sweep(sweep) if isinstance(sweep, str | Path) else sweep
+def _sweeps(results: Results) -> Sweeps:
+    if isinstance(results, xr.Dataset):
+        return {"": {results.attrs.get("method", "data"): results}}
+    if isinstance(results, xr.DataTree):
+        sweeps: dict[str, dict[str, xr.Dataset]] = {}
+        for path, node in results.subtree_with_keys:
+            if node.data_vars:
+                folder = path.rpartition("/")[0]
+                sweeps.setdefault(folder, {})[node.name or "data"] = node.to_dataset()
+        return sweeps
+    if isinstance(results, str | Path):
+        top = Path(results)
+        folders = sorted({store.parent for store in top.glob("[!.]*/*.zarr")})
+        is_sweep = any(top.glob("*.zarr")) or (top / ".tiles").exists()
+        if is_sweep or not folders:
+            return {"": open_sweep(top)}
+        return {folder.name: open_sweep(folder) for folder in folders}
+    if not isinstance(results, Mapping) or {*map(type, results.values())} != {xr.Dataset}:
+        raise InputError("give a folder of results, a Dataset, or a dict of Datasets")
+    return {"": results}
 
 
 def _new(path: Path) -> Path:
     if path.exists():
         raise InputError(f"{path} exists; delete it, or choose another name")
     return path
-
-
-def _tables(dataset: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
-    """Variables by their dimensions, each set with the suffix that tells it apart."""
-    by_dims = defaultdict(list)
-    for name, variable in dataset.data_vars.items():
-        by_dims[frozenset(variable.dims)].append(name)
-    common = frozenset.intersection(*by_dims)
-    for dims, names in by_dims.items():
-        own = sorted(map(str, dims - common))
-        yield "_".join(["_by", *own]) if own else "", dataset[names]
-
-
-def _blocks(table: xr.Dataset, skip: int = 0) -> Iterator[xr.Dataset]:
-    """Pieces of bounded size. Parameters are cut before labels, which share a chunk."""
-    dims = sorted(table.dims, key=lambda dim: "symbol" not in table[dim].attrs)
-    rows = math.prod(table.sizes.values())
-    if rows <= _CSV_ROWS:
-        yield table.transpose(*dims)
-        return
-    dim, length = dims[skip], table.sizes[dims[skip]]
-    for part in slices(length, max(_CSV_ROWS * length // rows, 1)):
-        yield from _blocks(table.isel({dim: part}), skip + 1)

@@ -84,7 +84,8 @@ def _attrs(family: Family, name: str) -> dict[str, Any]:
     }
     attrs = {"long_name": variable.meaning} | {k: v for k, v in optional.items() if v is not None}
     if codes := variable.codes:
-        attrs |= {"flag_values": list(codes.values()), "flag_meanings": " ".join(codes)}
+        attrs["flag_values"] = np.array(list(codes.values()), variable.dtype)
+        attrs["flag_meanings"] = " ".join(codes)
     if codes and name == "phase":
         phases = [family.model.phases.get(flag, Phase(flag, "", "#bdbdbd")) for flag in codes]
         attrs["flag_colors"] = " ".join(phase.colour for phase in phases)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -26,7 +27,9 @@ def flag_codes(flags: xr.DataArray) -> dict[str, int]:
         raise InputError(
             f"{flags.name} has no flag_meanings: give a phase or a status as it was stored"
         )
-    return dict(zip(flags.flag_meanings.split(), map(int, flags.flag_values), strict=True))
+    return dict(
+        zip(flags.flag_meanings.split(), map(int, np.ravel(flags.flag_values)), strict=True)
+    )
 
 
 def flag_looks(flags: xr.DataArray) -> dict[int, FlagLook]:
@@ -45,19 +48,34 @@ def flag_names(flags: xr.DataArray) -> xr.DataArray:
         flags: A variable of codes, such as a `phase`, a `status` or a `verdict`.
 
     Returns:
-        The names, with the same dimensions and coordinates.
+        The names, with the same dimensions and coordinates. A masked code has an empty name.
 
     Example:
         >>> from saddlesweep import linear_gan
         >>> flag_names(linear_gan.theory(alpha=100, r=1.5).phase).item()
         'learning'
     """
-    codes = flag_codes(flags)
-    names = np.full(max(codes.values()) + 1, "", dtype=object)
-    names[list(codes.values())] = list(codes)
-    return xr.DataArray(
-        np.asarray(names[flags.values], dtype=object), flags.coords, flags.dims, flags.name
-    )
+    flag_codes(flags)  # refuses a variable that is no flag
+    names = names_of_codes(flags.values, flags.attrs)
+    return xr.DataArray(names, flags.coords, flags.dims, flags.name)
+
+
+def names_of_codes(codes: np.ndarray, attrs: Mapping[Any, Any]) -> np.ndarray:
+    """Masking turns codes into floats, and some into NaN. What is no code gets an empty name."""
+    names = np.array([*attrs["flag_meanings"].split(), ""], dtype=object)
+    places = np.full(codes.shape, -1)
+    for place, code in enumerate(np.ravel(attrs["flag_values"])):
+        places[codes == code] = place
+    return names[places.ravel()].reshape(codes.shape)
+
+
+def with_typed_flags(dataset: xr.Dataset) -> xr.Dataset:
+    """CF wants `flag_values` in their variable's type, which Zarr's attributes cannot hold."""
+    dataset = dataset.copy()
+    for variable in dataset.variables.values():
+        if "flag_values" in variable.attrs and variable.dtype.kind in "iuf":
+            variable.attrs["flag_values"] = np.array(variable.attrs["flag_values"], variable.dtype)
+    return dataset
 
 
 def flag_counts(flags: xr.DataArray) -> dict[str, int]:
@@ -77,6 +95,6 @@ def unknown_phases(phase: xr.DataArray) -> list[int]:
 
 def flag_attrs(flags: type[IntEnum]) -> dict[str, Any]:
     return {
-        "flag_values": [flag.value for flag in flags],
+        "flag_values": np.array([flag.value for flag in flags], np.int8),
         "flag_meanings": " ".join(flag.name for flag in flags),
     }

@@ -19,7 +19,9 @@ RECORD = "workflow"
 # Format 3 warns about string coordinates and consolidated metadata.
 _ZARR_FORMAT: Any = 2
 # xarray cannot copy a compressed array of format 2 to format 3, its default, unless told how.
-_MAX_UNCOMPRESSED_BYTES = 2**28
+SMALL_STORE_BYTES = 2**28
+# Nor can it save a slice that cuts through chunks. Up to this size, a variable is one chunk.
+_MAX_WHOLE_BYTES = 2**25
 
 Piece = tuple[str, tuple[slice, ...], np.ndarray]  # a variable, a box of the grid, the values
 
@@ -33,14 +35,22 @@ def write_store(dataset: "xr.Dataset", path: Path, pieces: Iterable[Piece] = ())
     import zarr
 
     dataset = dataset.drop_encoding()
-    compress = dataset.nbytes > _MAX_UNCOMPRESSED_BYTES
+    encoding: dict[Any, dict[str, Any]] = {name: {} for name in dataset.variables}
+    if dataset.nbytes <= SMALL_STORE_BYTES:
+        in_one_chunk = all(x.nbytes <= _MAX_WHOLE_BYTES for x in dataset.variables.values())
+        for name, variable in dataset.variables.items():
+            encoding[name]["compressors"] = None
+            if in_one_chunk:
+                encoding[name]["chunks"] = tuple(max(size, 1) for size in variable.shape)
+        if in_one_chunk:
+            dataset, pieces = _filled(dataset, pieces), ()
     dataset.to_zarr(
         path,
         zarr_format=_ZARR_FORMAT,
         consolidated=False,
         compute=False,
         write_empty_chunks=True,
-        encoding={} if compress else {name: {"compressors": None} for name in dataset.variables},
+        encoding=encoding,
     )
     lazy = [name for name, variable in dataset.variables.items() if variable.chunks is not None]
     arrays = {name: _open_array(path / str(name)) for name in lazy}
@@ -99,6 +109,17 @@ def write_absent_zeros(store: Path) -> None:
                 if not chunk.exists():
                     array = _open_array(path.parent)
                     array.blocks[index] = np.zeros((), array.dtype)
+
+
+def _filled(dataset: "xr.Dataset", pieces: Iterable[Piece]) -> "xr.Dataset":
+    arrays: dict[str, np.ndarray] = {}
+    for name, box, values in pieces:
+        if name not in arrays:
+            shape, dtype = dataset[name].shape, dataset[name].dtype
+            arrays[name] = np.full(shape, np.nan if dtype.kind == "f" else 0, dtype)
+        arrays[name][(..., *box)] = values
+    filled = {name: dataset.variables[name].copy(data=array) for name, array in arrays.items()}
+    return dataset.assign(filled).compute(scheduler="synchronous")
 
 
 def _open_array(path: Path) -> Any:

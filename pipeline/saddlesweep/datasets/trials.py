@@ -24,7 +24,8 @@ def mean_and_error(values: Array, solved: Array) -> tuple[Array, Array]:
 def solved_trials(simulation: xr.Dataset, name: str) -> xr.Variable:
     """Which trials count towards the mean of `name`. A branch has a status of its own."""
     status = simulation[f"{status_prefix(simulation, name)}status"]
-    return status.variable.compute() == flag_codes(status)["solved"]
+    # Without the attributes, or a count of these would pass for a status.
+    return xr.Variable(status.dims, status.values == flag_codes(status)["solved"])
 
 
 def total_error(simulation: xr.Dataset, name: str) -> xr.DataArray:
@@ -66,6 +67,7 @@ def error_meaning(simulation: xr.Dataset, name: str) -> str:
 def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
     require(simulation, purpose, "trial")
+    simulation = _with_one_theory(simulation)
     lacking = [dim for dim in ("d", "trial") if dim in simulation and dim not in simulation.dims]
     if lacking:
         theory = {n: v for n, v in simulation.variables.items() if str(n).startswith("theory_")}
@@ -92,6 +94,15 @@ def status_prefix(simulation: xr.Dataset, name: str) -> str:
         return "branch_"
     dims = simulation.variables[name].dims if name in simulation.variables else ()
     return next((f"{dim}_" for dim in dims if f"{dim}_status" in simulation.variables), "")
+
+
+def _with_one_theory(simulation: xr.Dataset) -> xr.Dataset:
+    """`where` and `concat` copy the theory to each size and trial, and `where` blanks some."""
+    single = {}
+    for name, variable in simulation.variables.items():
+        if str(name).startswith("theory_") and (copies := {"d", "trial"} & {*variable.dims}):
+            single[name] = variable.compute().reduce(np.fmax.reduce, [*copies], keep_attrs=True)
+    return simulation.assign(single) if single else simulation
 
 
 def _with_means(simulation: xr.Dataset, purpose: str, names: tuple[str, ...]) -> xr.Dataset:

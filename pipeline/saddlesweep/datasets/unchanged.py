@@ -6,12 +6,19 @@ from typing import Any
 import xarray as xr
 from zarr.storage import LocalStore
 
-from saddlesweep.datasets.stores import attributes
+from saddlesweep.datasets.flags import with_typed_flags
+from saddlesweep.datasets.stores import SMALL_STORE_BYTES, attributes
 from saddlesweep.errors import SaddlesweepError
 
 
 def open_unchanged(path: Path) -> xr.Dataset:
-    return xr.open_zarr(_UnchangedStore(path.absolute(), read_only=True))
+    store = _UnchangedStore(path.absolute(), read_only=True)
+    # Dask's arrays refuse some ordinary work, such as `item` and `where(…, drop=True)`.
+    dataset = xr.open_zarr(store, chunks=None)
+    if dataset.nbytes > SMALL_STORE_BYTES:
+        dataset = xr.open_zarr(store)
+    # xarray would apply this store's compressor and chunks to any that is saved from it, and fail.
+    return with_typed_flags(dataset.drop_encoding())
 
 
 class _UnchangedStore(LocalStore):
