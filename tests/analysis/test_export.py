@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
-from saddlesweep import InputError, Model, analysis
+from saddlesweep import InputError, Model, analysis, linear_gan, plots
 from saddlesweep.analysis.csv_files import csv_bytes
 from saddlesweep.datasets import stores, unchanged
 from saddlesweep.version import version
@@ -140,6 +141,22 @@ def test_masked_and_joined_trials_give_the_table_of_the_selected_ones(mine, tmp_
     assert {*names(masked.status.isel(trial=-1)).ravel()} == {""}
     (table,) = analysis.to_csv(masked, tmp_path)
     assert pd.read_csv(table).status.isna().sum() == 12 * 3
+
+
+def test_no_boundary_is_found_at_the_edge_of_a_mask():
+    theory = linear_gan.theory(alpha=[2, 5, 20, 100], r=[0.2, 0.5, 1, 1.5, 2.5])
+    masked = theory.where(theory.alpha > 5)
+    found = analysis.phase_boundaries(masked)
+    assert found.sizes["point"]
+    sides = np.r_[names(found.phase_below), names(found.phase_above)]
+    assert not {"", "not_computed"} & {*sides}
+    for point in (found.isel(point=index) for index in (0, -1)):
+        near = {name: point[name].item() for name in ("alpha", "r")}
+        near[point.along.item()] *= np.array([1 - 1e-6, 1 + 1e-6])
+        expected = [point.phase_below.item(), point.phase_above.item()]
+        assert linear_gan.theory(**near).phase.values.tolist() == expected
+    assert analysis.optimum(masked, "eps", along="r").in_doubt.values.tolist() == [1, 1, 0, 0]
+    assert plots.phase_diagram(masked, ax=Figure().subplots())
 
 
 def assert_survives(dataset, folder):

@@ -12,7 +12,7 @@ from saddlesweep.analysis.lines import Reader, Span, finer, is_declared_slow, li
 from saddlesweep.analysis.narrowing import find_brackets, narrow, rows_within
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.analysis.transitions import Kind, LandmarkReader, has_kinds, sides, with_kinds
-from saddlesweep.datasets.flags import flag_attrs
+from saddlesweep.datasets.flags import flag_attrs, with_whole_flags
 from saddlesweep.datasets.grids import require
 from saddlesweep.datasets.planes import choose_plane
 from saddlesweep.errors import InputError
@@ -73,6 +73,7 @@ def locate_boundaries(
     theory: xr.Dataset, solver: Solver, plane: tuple[str, ...] | None = None
 ) -> xr.Dataset:
     """As `phase_boundaries`, with the solver of the theory's grid."""
+    theory = with_whole_flags(theory)
     along, dims = sought_along(theory, solver, plane), solver.request.dims
     by_kind = has_kinds(theory)
     reader = (LandmarkReader if by_kind else Reader).of(theory)

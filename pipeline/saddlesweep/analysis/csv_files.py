@@ -45,7 +45,9 @@ def aligned(columns: Columns) -> tuple[dict[str, Array], tuple[int, ...]]:
     """Arrays, with flags by name, that NumPy broadcasts to the shape of the rows."""
     sizes, arrays = sizes_of(columns), {}
     for name, column in columns.items():
-        values = _read(column).set_dims(list(sizes)).values
+        order = [column.dims.index(dim) for dim in sizes if dim in column.dims]
+        shape = [size if dim in column.dims else 1 for dim, size in sizes.items()]
+        values = _read(column).values.transpose(order).reshape(shape)
         is_flag = "flag_meanings" in column.attrs and values.dtype.kind in "iuf"
         arrays[name] = names_of_codes(values, column.attrs) if is_flag else values
     return arrays, tuple(sizes.values())
@@ -57,7 +59,9 @@ def sizes_of(columns: Columns) -> dict[Any, int]:
 
 
 def _read(column: xr.Variable) -> xr.Variable:
-    return column.to_base_variable().compute(scheduler="synchronous")
+    if isinstance(column.data, np.ndarray):
+        return column
+    return column.compute(scheduler="synchronous")
 
 
 def _blocks(columns: Columns, most: int) -> Iterator[Columns]:

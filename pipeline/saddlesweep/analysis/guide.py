@@ -13,8 +13,9 @@ MAIN_TABLE = "main_table.csv"
 _OPENING = """\
 Tables from saddlesweep {version}
 
-Start with {main}. It has a row for each simulated point and size d, with the theory, the mean,
-its error bar and the settings. A sweep with no simulation has a row for each point of its theory.
+Start with {main}. It has a row for each simulated point and size d, with the theory,
+the mean, its error bar and the settings. A sweep with no simulation has a row for each point of
+its theory.
 
 The other tables hold everything: the theory on its whole grid, each trial, quantities along time
 or branch, and the analyses. Each .json file has the settings and versions behind the tables of
@@ -41,11 +42,11 @@ def guide(tables: Mapping[str, Table]) -> str:
 
 
 def _lines(table: Table, name: str, width: int) -> list[str]:
-    """Models may give one name different meanings."""
+    """Models, and their methods, may give one name different meanings."""
     models: dict[tuple[str, ...], dict[str, None]] = {}
     for part in table.parts:
         if name in part:
-            model = str(part["model"].values) if "model" in part else ""
+            model = " ".join(str(part[key].values) for key in ("model", "method") if key in part)
             models.setdefault(_meaning(name, part[name]), {})[model] = None
     lines = []
     for (meaning, *values), names in models.items():

@@ -20,6 +20,7 @@ from saddlesweep.analysis.lines import (
 from saddlesweep.analysis.minimising import minimise
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.compute.questions import OptimumQuestion
+from saddlesweep.datasets.flags import with_whole_flags
 from saddlesweep.datasets.grids import clashes, require
 from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table
@@ -78,6 +79,7 @@ def optimum(
 def locate_optimum(theory: xr.Dataset, solver: Solver, question: OptimumQuestion) -> xr.Dataset:
     """As `optimum`, with the solver of the theory's grid."""
     question.check(solver.request)
+    theory = with_whole_flags(theory)
     of, along, maximum = question.of, question.along, question.maximum
     further, sign = further_dims(solver.request.method, of), -1.0 if maximum else 1.0
     # The Dataset may be cut from one in which another setting had further labels.

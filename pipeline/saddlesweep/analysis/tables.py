@@ -63,10 +63,10 @@ def full_tables(dataset: xr.Dataset) -> Iterator[tuple[str, Table]]:
     is_a_methods = _is_a_methods(dataset)
     point = _point_dims(dataset) if is_a_methods else frozenset()
     by_dims = defaultdict(list)
-    for name, variable in dataset.data_vars.items():
+    for name, dims in _dims(dataset).items():
         # The theory has no d, and still belongs beside the means.
-        by_dims[frozenset(variable.dims) | point].append(str(name))
-    common = frozenset.intersection(*(frozenset(x.dims) for x in dataset.data_vars.values()))
+        by_dims[dims | point].append(name)
+    common = frozenset.intersection(*_dims(dataset).values())
     for dims, names in by_dims.items():
         columns = _places(dataset, dims) | {name: dataset.variables[name] for name in names}
         is_first = dims == common | point
@@ -83,12 +83,18 @@ def _is_a_methods(dataset: xr.Dataset) -> bool:
         return False
     if "sources" in record(dataset.attrs) or {"verdict", "phase_above"} & {*dataset.data_vars}:
         return False
+    if "trial" in dataset.coords and "status" not in dataset:
+        return False  # nothing says which trials count
     return bool(observables(dataset)) or bool({"phase", "status"} & {*dataset.data_vars})
 
 
 def _point_dims(dataset: xr.Dataset) -> frozenset:
-    own = [x.dims for name, x in dataset.data_vars.items() if not str(name).startswith("theory_")]
-    return frozenset.intersection(*map(frozenset, own)) - {"trial"}
+    own = [dims for name, dims in _dims(dataset).items() if not name.startswith("theory_")]
+    return frozenset.intersection(*own) - {"trial"}
+
+
+def _dims(dataset: xr.Dataset) -> dict[str, frozenset]:
+    return {str(name): frozenset(dataset.variables[name].dims) for name in dataset.data_vars}
 
 
 def _places(dataset: xr.Dataset, dims: frozenset) -> dict[str, xr.Variable]:
@@ -116,7 +122,8 @@ def _sections(sweep: str, dataset: xr.Dataset) -> list[dict[str, xr.Variable]]:
         meaning = dataset[name].attrs.get("long_name", name) if name in dataset else name
         theory = dataset.variables.get(name if is_theory else f"theory_{name}")
         if theory is not None:
-            found[f"theory_{name}"] = _meant(theory, f"theory: {meaning}")
+            text = theory.attrs.get("long_name", name).removeprefix("theory: ")
+            found[f"theory_{name}"] = _meant(theory, f"theory: {text}")
         if has_trials and name in names:
             mean, error = dataset[f"{name}_mean"].variable, total_error(dataset, name).variable
             found[f"{name}_mean"] = _meant(mean, f"mean over the solved trials: {meaning}")
@@ -142,7 +149,7 @@ def _provenance(dataset: xr.Dataset) -> dict[str, xr.Variable]:
     if model := builtin_model_of(dataset):
         options = model.methods[dataset.attrs["method"]].options
         fields = model.settings_class.model_fields | options.model_fields
-        meanings = {name: field.description for name, field in fields.items()}
+        meanings = {name: _described(field) for name, field in fields.items()}
     meanings["seed"] = "the seed of the random numbers"
     columns = {
         f"{name}_setting" if name in _OUR_COLUMNS else name: _constant(
@@ -154,6 +161,12 @@ def _provenance(dataset: xr.Dataset) -> dict[str, xr.Variable]:
     written = json.loads(dataset.attrs.get("versions", "{}")).get("saddlesweep", "")
     version = " ".join(record(dataset.attrs).get("computed_by", ())) or written
     return columns | {"version": _constant(version, "the saddlesweep that computed these numbers")}
+
+
+def _described(field: Any) -> str:
+    """The description of a choice goes on from its default."""
+    text = field.description or ""
+    return f"`{field.default}`, {text}" if text.startswith("or ") else text
 
 
 def _constant(value: Any, meaning: str) -> xr.Variable:

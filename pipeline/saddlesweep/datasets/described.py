@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from saddlesweep.datasets.flags import flag_codes
+from saddlesweep.datasets.flags import flag_codes, with_whole_flags
 from saddlesweep.datasets.grids import listed, with_added_parameters
 from saddlesweep.datasets.panels import Results
 from saddlesweep.model.loading import builtin_model_of
@@ -32,7 +32,7 @@ def described(results: Results, model: "Model | None" = None) -> dict[str, xr.Da
 def _with_labels_read(dataset: xr.Dataset) -> xr.Dataset:
     """A shallow copy. `open_zarr` leaves even scalar coordinates to Dask."""
     labels = {n: c.compute() for n, c in dataset.coords.variables.items() if n not in dataset.dims}
-    return dataset.assign_coords(labels).copy()
+    return with_whole_flags(dataset).assign_coords(labels).copy()
 
 
 def _fill_in(dataset: xr.Dataset, model: "Model") -> None:

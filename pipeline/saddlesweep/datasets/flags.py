@@ -69,6 +69,16 @@ def names_of_codes(codes: np.ndarray, attrs: Mapping[Any, Any]) -> np.ndarray:
     return names[places.ravel()].reshape(codes.shape)
 
 
+def with_whole_flags(dataset: xr.Dataset) -> xr.Dataset:
+    """Codes that masking has made floats, as integers again. A masked one is `not_computed`."""
+    whole = {
+        name: flags.copy(data=np.nan_to_num(flags.values).astype(np.int8))
+        for name, flags in dataset.variables.items()
+        if flags.dtype.kind == "f" and "not_computed" in flags.attrs.get("flag_meanings", "")
+    }
+    return with_typed_flags(dataset.assign(whole)) if whole else dataset
+
+
 def with_typed_flags(dataset: xr.Dataset) -> xr.Dataset:
     """CF wants `flag_values` in their variable's type, which Zarr's attributes cannot hold."""
     dataset = dataset.copy()
