@@ -15,7 +15,7 @@ STUDY = """\
 cluster: {dashboard_port: 0}
 sweeps: {phases: {model: linear_gan, grid: {alpha: [10, 100], r: 1.5}}}
 """
-PLACEHOLDERS = {"[CONFIG]": "mine.yaml", "[FOLDER]": "new", "TO": "tables"}
+PLACEHOLDERS = {"[CONFIG]": "mine.yaml", "[FOLDER]": "new"}
 # Prose names these without the arguments that they need.
 NAMED_ONLY = {"saddlesweep", "saddlesweep export", "saddlesweep solve"}
 
@@ -44,7 +44,7 @@ def test_every_command_runs(tmp_path):
         words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line, comments=True)]
         # The examples take minutes, so they are only planned.
         command(tmp_path, *words, *["-n"] * ("examples/" in line), env=path)
-    assert (tmp_path / "tables/theory.csv").exists()
+    assert (tmp_path / "tables/phases/theory.csv").exists()
 
 
 def to_five_digits(text):

@@ -3,6 +3,9 @@
 import re
 import shutil
 import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -55,9 +58,6 @@ def made(folder):
 
 @pytest.mark.parametrize("results", ["results", "out {put}+(1)", ".", "../beside"])
 def test_each_spelling_of_a_path_names_its_result(tmp_path, monkeypatch, results):
-    from dataclasses import replace
-    from pathlib import Path
-
     study = plan_in(tmp_path).study
     monkeypatch.chdir(tmp_path)
     top = Path(results).absolute()
@@ -114,6 +114,8 @@ def test_a_path_makes_that_result_and_only_what_it_needs(tmp_path):
     output = command(tmp_path, *RUN, "-n", "--force", THEORY)
     assert "ridge.theory: 6 points to do" in output
     command(tmp_path, *SNAKEMAKE, THEORY, "results/report.html", "--delete-all-output")
+    plan_in(tmp_path, STUDY.replace("    simulate: {d: 10, trials: 4}\n", ""))
+    assert "left over" in command(tmp_path, *RUN, "results/ridge/simulate.zarr", succeeds=False)
     assert snapshot(tmp_path / "results") == before
 
 
@@ -172,8 +174,6 @@ rule report:
 
 @pytest.mark.slow
 def test_snakemakes_report_shows_the_figures_with_their_captions(tmp_path):
-    import zipfile
-
     plan_in(tmp_path, STUDY[: STUDY.index("  other")])
     assert "run the study" in command(tmp_path, *RUN, "--report", "a.zip", succeeds=False)
     assert not (tmp_path / "results").exists()

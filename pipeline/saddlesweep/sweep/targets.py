@@ -14,13 +14,14 @@ from snakemake.io import ancient, report
 from snakemake.logging import logger
 from snakemake.sourcecache import LocalSourceFile
 
+from saddlesweep.datasets.stores import attributes
 from saddlesweep.errors import SaddlesweepError, exit_on_error
 from saddlesweep.settings import unknown
 from saddlesweep.sweep.config.invocation import BUNDLED
 from saddlesweep.sweep.config.study import REPORT
 from saddlesweep.sweep.paths import ANALYSIS, EXPORT, FIGURES, STORE, SWEEP, Result, ResultPaths
 from saddlesweep.sweep.plan import Job, Plan
-from saddlesweep.sweep.storage.store import Store
+from saddlesweep.sweep.storage.store import Store, is_ours
 from saddlesweep.sweep.summary import summary
 
 # Snakemake would run a rule with no input at all, so it gets a file that is already there.
@@ -74,6 +75,10 @@ class Targets:
 
     def require(self, result: Result) -> None:
         """For a result that is up to date. Its name may still be one that no run writes."""
+        if result.kind == STORE and not self.stores_behind(result):
+            attrs = attributes(result.path)
+            if is_ours(attrs) and attrs.get("method") == result.path.stem:
+                raise SaddlesweepError(f"{result.path} is left over: its method has left the study")
         if result.path.exists():
             return
         folder, names = result.path.parent, []
