@@ -1,4 +1,4 @@
-"""A sweep's figures and report from its stores, against a script with xarray's own plots."""
+"""A sweep's figures and report from its stores, against scripts with xarray's plots and Bokeh."""
 
 import shutil
 import sys
@@ -35,6 +35,28 @@ for draw in [
 pathlib.Path("page.html").write_text(page)
 """
 
+# The same page from figures that exist: a diagram to point at, and the files inside it.
+PAGE = """
+import base64, pathlib
+import xarray as xr
+from bokeh.embed import file_html
+from bokeh.plotting import figure
+from bokeh.resources import INLINE
+
+theory = xr.open_zarr("results/bench/theory.zarr", chunks=None)
+step = slice(None, None, -(-theory.r.size // 160))
+table = theory.drop_dims("branch").isel(alpha=step, r=step).to_dataframe().reset_index()
+plot = figure(x_axis_type="log", tooltips=[(name, "@" + name) for name in table])
+plot.scatter("alpha", "r", source=table)
+page = file_html(plot, INLINE) + theory.phase.to_series().value_counts().to_frame().to_html()
+files = [path.read_bytes() for path in pathlib.Path("results/bench/figures").glob("*.p*")]
+for path in pathlib.Path("results/bench/analysis").glob("*.zarr"):
+    files.append(xr.open_zarr(path, chunks=None).to_dataframe().to_csv().encode())
+for content in files:
+    page += f'<a download href="data:;base64,{base64.b64encode(content).decode()}">file</a>'
+pathlib.Path("page.html").write_text(page)
+"""
+
 
 def run(seed: int) -> Iterator[Row]:
     eta = np.random.default_rng(seed).uniform(0.5, 0.9)
@@ -47,6 +69,11 @@ def run(seed: int) -> Iterator[Row]:
             shutil.rmtree(Path(folder, "results/bench/figures"))
             ours = measure(*command).seconds
             Path(folder, "results/report.html").unlink()
-            notes = f"the report alone {measure(*command).seconds:.1f} s"
+            report = measure(*command).seconds
+            size = Path(folder, "results/report.html").stat().st_size
+            idle = measure(*command).seconds
+            page = measure(folder, sys.executable, "-c", PAGE).seconds
             theirs = measure(folder, sys.executable, "-c", SCRIPT).seconds
-        yield Row(f"four figures and the report, {side**2:,} points", ours, theirs, accuracy=notes)
+        yield Row(f"four figures and the report, {side**2:,} points", ours, theirs)
+        notes = f"{size / 1e6:.1f} MB; a run with nothing to do takes {idle:.1f} s"
+        yield Row(f"the report alone, {side**2:,} points", report, page, accuracy=notes)

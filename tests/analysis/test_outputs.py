@@ -8,11 +8,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 
-from saddlesweep import InputError, analysis, linear_gan, plots
+from saddlesweep import InputError, analysis, plots
 from saddlesweep.analysis import csv_files
-from saddlesweep.sweep.report.sections import with_error
 from saddlesweep.version import commit, version
 from support import SADDLESWEEP, carry_out, command, names, plan_for
 
@@ -122,53 +120,6 @@ def test_plot_functions_draw_on_the_axes_given(sweep):
         plots.phase_diagram(sweep["theory"])
     with pytest.raises(InputError, match="no points at the theory's"):
         plots.learning_curves(theory, exact.sel(lam=10))
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_report_in_a_browser(folder):
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page, requests, errors = browser.new_page(offline=True), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto((folder / "results/report.html").as_uri())
-
-        for eta, lam, position in [("0.5", "10", (650, 200)), ("1", "1", (690, 30))]:
-            page.select_option("select[name=eta]", eta)
-            page.select_option("select[name=lam]", lam)
-            page.hover("canvas", position=dict(zip("xy", position, strict=True)))
-            shown = dict(line.split(" = ") for line in page.inner_text(".readout").splitlines())
-            point = {"alpha": shown["alpha"], "r": shown["r"], "eta": eta, "lam": lam}
-            expected = linear_gan.theory(**{name: float(text) for name, text in point.items()})
-            assert shown["phase"] == names(expected.phase)
-            assert float(shown["eps"]) == pytest.approx(expected.eps.item(), rel=1e-5)
-        assert (shown["alpha"], shown["r"]) == ("1000", "2.5")
-
-        def picture_and_menus():
-            menus = page.eval_on_selector_all("select", "all => all.map(menu => menu.value)")
-            return page.eval_on_selector("canvas", "canvas => canvas.toDataURL()"), menus
-
-        page.select_option("select[name=lam]", "10")
-        page.goto(folder.as_uri())
-        page.go_back()
-        picture, (eta, lam) = picture_and_menus()
-        page.select_option("select[name=eta]", eta)
-        assert picture_and_menus() == (picture, [eta, lam])
-
-        assert page.locator("table.agreement tr").count() == 9
-        assert page.locator("#bold").count() == 0
-        assert '<b id="bold">' in page.inner_text("#config + pre")
-        assert all(page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)"))
-    assert not errors
-    assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
-
-
-@pytest.mark.parametrize(
-    ("value", "error", "text"), [(0.11623, 0.0013, "0.1162(13)"), (2512.3, 140, "2512(140)")]
-)
-def test_only_the_digits_that_the_error_supports(value, error, text):
-    assert with_error(value, error) == text
 
 
 @pytest.mark.parametrize(

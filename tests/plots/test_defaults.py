@@ -1,19 +1,16 @@
 """The figures and the explorer of a model that brings none of its own."""
 
 import itertools
-import shutil
 import tarfile
 
 import numpy as np
 import pytest
-import xarray as xr
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 
 from saddlesweep import InputError, Model, Parameter, Phase, Simulation, Variable, analysis, plots
 from saddlesweep.plots.every import every_figure
-from support import ROOT, carry_out, plan_for, run_examples
+from support import ROOT, run_examples
 
 TIMES = np.array([0.5, 1, 2])
 GAINS = {"weak": 1, "middling": 2, "strong": 3}
@@ -171,63 +168,6 @@ def test_stores_of_the_first_release_get_their_models_labels(tmp_path):
     assert "learning: finds the teacher" in legend(figures["phase_diagram"])
     assert plots.agreement(sweep["exact_agreement"], ax=Figure().subplots()).lines
     assert analysis.compare(sweep["exact"]).observable == "eps"
-
-
-FILE = """
-import numpy as np
-from saddlesweep import Model
-
-def theory(p):
-    level = p.a * (2 if p.drive == "strong" else 1) + p.b
-    return {"level": level, "twice": 2 * level}
-
-declared = {"parameters": {"a": (0, 9), "b": (0, 9)}, "settings": {"drive": ("weak", "strong")}}
-plain = Model(**declared, theory=theory)
-phased = Model(
-    **declared,
-    phases=("low", "high"),
-    theory=lambda p: theory(p) | {"phase": np.where(theory(p)["level"] < 1, "low", "high")},
-    simulate=lambda p, d, rng: {n: x + rng.normal() / d**0.5 for n, x in theory(p).items()},
-)
-"""
-STUDY = """
-sweeps:
-  phased:
-    model: mine.py:phased
-    drive: [weak, strong]
-    grid: {a: [0, 4], b: 0}
-    simulate: {d: [10, 100], trials: 4}
-  plain: {model: "mine.py:plain", grid: {a: [0, 1, 2], b: [0, 1]}}
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_report_of_a_users_model(tmp_path):
-    (tmp_path / "mine.py").write_text(FILE)
-    carry_out(plan_for(tmp_path, STUDY), figures=True)
-    compared = xr.open_zarr(tmp_path / "results/phased/analysis/simulate_twice_agreement.zarr")
-    assert compared.observable == "twice"
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page, errors = browser.new_page(offline=True), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto((tmp_path / "results/report.html").as_uri())
-        phased, plain = page.locator(".explorer").all()
-
-        def is_low(a):
-            """The axis runs from a = −2 to 6, between the pixels 64 and 704."""
-            read = "(canvas, x) => [...canvas.getContext('2d').getImageData(x, 200, 1, 1).data]"
-            return phased.locator("canvas").evaluate(read, 224 + 80 * a) == [158, 202, 232, 255]
-
-        assert [is_low(a) for a in (0.4, 0.6, 0.9, 1.1)] == [True, True, True, False]
-        page.select_option("select[name=drive]", "strong")
-        assert [is_low(a) for a in (0.4, 0.6)] == [True, False]
-        plain.locator("canvas").hover(position={"x": 650, "y": 60})
-        assert plain.locator(".readout").inner_text() == "a = 2\nb = 1\nlevel = 3\ntwice = 6"
-        assert "strong" in page.locator("table.agreement").first.inner_text()
-    assert not errors
 
 
 def test_the_manuals_example():

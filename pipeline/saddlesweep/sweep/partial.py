@@ -32,5 +32,5 @@ def collect_partial(study: Study) -> Path:
         # Without the analyses that would solve more theory.
         outputs[name].analyse(theory=None)
         outputs[name].draw()
-    report.write([])
+    report.write([], partial=True)
     return report.path

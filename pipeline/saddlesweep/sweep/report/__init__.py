@@ -9,6 +9,7 @@ from saddlesweep.sweep.outputs import Outputs
 from saddlesweep.sweep.storage.store import in_the_way
 
 _HERE = Path(__file__).parent
+_TEXTS = ("page.html.j2", "page.css", "page.js", "explorer/explorer.js")
 _MARK = b'<meta name="generator" content="saddlesweep '
 
 
@@ -16,11 +17,10 @@ class Report:
     def __init__(self, study: Study, sweeps: dict[str, Outputs], folder: Path) -> None:
         self._study, self._sweeps = study, sweeps
         self.path = folder / REPORT
-        self._page = (_HERE / "page.html.j2").read_text(encoding="utf-8")
-        self._script = (_HERE / "explorer.js").read_text(encoding="utf-8")
+        texts = {name: (_HERE / name).read_text(encoding="utf-8") for name in _TEXTS}
+        self._page = texts["page.html.j2"]
         drawn = [outputs.figures.key for outputs in sweeps.values()]
-        code = code_key(f"{__name__}.sections")
-        self.key = digest(study.text, drawn, self._page, self._script, code)
+        self.key = digest(study.text, drawn, texts, code_key(f"{__name__}.page"))
 
     def is_current(self) -> bool:
         """Refuses a file that is not ours."""
@@ -34,17 +34,11 @@ class Report:
             raise in_the_way(self.path)
         return is_whole and _MARK + self.key.encode() in head
 
-    def write(self, failures: list[str]) -> None:
-        import jinja2
+    def write(self, failures: list[str], partial: bool = False) -> None:
+        """`partial` marks the report of a run that need not have ended."""
+        from saddlesweep.sweep.report.page import page
 
-        from saddlesweep.sweep.report.sections import section
-
-        page = jinja2.Template(self._page, autoescape=True).render(
-            key="" if failures else self.key,
-            config=self._study.text,
-            sweeps={name: section(outputs) for name, outputs in self._sweeps.items()},
-            failures=failures,
-            script=self._script,
-        )
+        key = "" if failures else self.key
+        text = page(key, self._study.text, self._sweeps, failures, partial)
         with atomic.replacing(self.path) as draft:
-            draft.write_text(page, encoding="utf-8")
+            draft.write_bytes(text.encode(errors="backslashreplace"))

@@ -1,124 +1,113 @@
 """What the report says about one sweep."""
 
-import base64
-import json
 import math
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-import xarray as xr
-
-from saddlesweep.analysis.extrapolation import Z_LIMIT
+from saddlesweep.analysis.csv_files import csv_bytes
 from saddlesweep.datasets.described import described
-from saddlesweep.datasets.flags import flag_counts, flag_names
+from saddlesweep.datasets.panels import Results
+from saddlesweep.model.model import Model
 from saddlesweep.sweep.outputs import Outputs
+from saddlesweep.sweep.report import overview, results, words
+from saddlesweep.sweep.report.attachments import Attachment, Figure
+from saddlesweep.sweep.report.captions import captions
+from saddlesweep.sweep.report.data_files import DataFile, data_files
 from saddlesweep.sweep.report.explorer import explorer
+from saddlesweep.sweep.report.readings import grid_of
+from saddlesweep.sweep.report.tables import Table
+from saddlesweep.sweep.report.verdicts import Finding, comparisons, tally
+from saddlesweep.sweep.storage.store import has_gaps
 
-_MAX_ROWS = 300
-# The verdicts that call for a look come first in the table.
-_ORDER = (
-    "disagrees",
-    "only_simulation",
-    "only_theory",
-    "off_at_one_d",
-    "undecided",
-    "too_few",
-    "agrees",
-)
+# Shares of a sweep's room on the page.
+_FOR_EXPLORER, _FOR_ROWS = 0.35, 0.1
+_ROW_BYTES, _LEAST_ROWS, _MAX_ROWS = 200, 10, 300
+_MAX_THEORY_ROWS = 30  # a larger theory is read in the explorer
+_MAX_TRACEBACK = 20_000  # letters
 
 
-def section(outputs: Outputs) -> dict[str, Any]:
-    stores, analyses = outputs.open_stores(), outputs.open_analyses()
-    images = (path for path in outputs.figures.files() if path.suffix == ".png")
-    boundaries = analyses["boundaries"].load() if "boundaries" in analyses else None
-    return {
-        "stores": {name: _store(store) for name, store in stores.items()},
-        "agreements": {
-            name: _agreement(dataset.load())
-            for name, dataset in analyses.items()
-            if "verdict" in dataset
-        },
-        "explorer": explorer(described(stores, outputs.model), boundaries),
-        "images": {path.stem: _base64(path.read_bytes()) for path in images},
-    }
+@dataclass
+class Section:
+    name: str
+    model: Model
+    extents: dict[str, str]  # by method
+    gaps: dict[str, str]  # by method
+    tracebacks: dict[str, str]  # by method
+    tally: Counter[str]
+    findings: list[Finding]
+    explorer: str | None
+    descriptions: list[tuple[Table, Attachment]]
+    results: list[tuple[Table, Attachment]]
+    figures: list[Figure]
+    data: list[DataFile]
+    versions: list[str]
 
 
-def _store(store: xr.Dataset) -> dict[str, Any]:
-    flags = store.get("status", store.get("phase"))
-    return {
-        "sizes": dict(store.sizes),
-        "outcomes": {} if flags is None else flag_counts(flags),
-        "versions": json.loads(store.versions),
-    }
+def section(name: str, outputs: Outputs, room: float) -> Section:
+    """`room` is this sweep's share of the page, in bytes."""
+    model, stores, analyses = outputs.model, outputs.open_stores(), outputs.open_analyses()
+    labelled = described(stores, model)
 
-
-def _agreement(comparison: xr.Dataset) -> dict[str, Any]:
-    largest = comparison.isel(d=-1)
-    dims = list(comparison.verdict.dims)
-    shown = ("theory", "mean", "error", "z", "limit", "limit_error", "z_limit")
-    columns = {name: largest[name] for name in shown} | {
-        "solved": largest.share.sel(outcome="solved"),
-        "verdict": flag_names(largest.verdict),
-    }
-    flat = {
-        name: x.variable.set_dims(comparison.verdict.sizes).values.ravel()
-        for name, x in columns.items()
-    }
-    ranks = [
-        next((rank for rank, start in enumerate(_ORDER) if verdict.startswith(start)), len(_ORDER))
-        for verdict in flat["verdict"]
-    ]
-    size = np.abs(np.where(np.isnan(flat["z_limit"]), flat["z"], flat["z_limit"]))
-    worst = np.lexsort((-size, ranks))[:_MAX_ROWS]
-
-    def cells(place: int) -> list[str]:
-        row, indices = (
-            {name: column[place] for name, column in flat.items()},
-            np.unravel_index(place, comparison.verdict.shape),
-        )
+    def with_files(tables: list[Table]) -> list[tuple[Table, Attachment]]:
         return [
-            *(_label(largest[dim].values[i]) for dim, i in zip(dims, indices, strict=True)),
-            row["verdict"],
-            _number(row["theory"], ".6g"),
-            with_error(row["mean"], row["error"]),
-            _number(row["z"], "+.1f"),
-            f"{row['solved']:.0%}",
-            with_error(row["limit"], row["limit_error"]),
-            _number(row["z_limit"], "+.1f"),
+            (table, Attachment(f"{name}_{table.name}.csv", partial(csv_bytes, table.frame)))
+            for table in tables
+            if table.rows
         ]
 
-    d = f"d = {largest.d.item():g}"
-    return {
-        "method": comparison.attrs["method"],
-        "observable": comparison.attrs["observable"],
-        "exponent": f"{comparison.attrs.get('bias_exponent', 0.5):.3g}",
-        "counts": flag_counts(comparison.verdict),
-        "left_out": size.size - worst.size,
-        "z_limit": Z_LIMIT,
-        "error": comparison["error"].long_name,
-        "header": [*dims, "verdict", "theory", f"mean, {d}", "z", "solved", "at d = ∞", "z"],
-        "rows": [cells(place) for place in worst],
+    descriptions = [
+        overview.parameter_table(stores, model),
+        overview.observable_table(labelled),
+        overview.outcome_table(labelled, model),
+    ]
+    folder = outputs.figures.folder
+    return Section(
+        name=name,
+        model=model,
+        extents={method: overview.extent(store) for method, store in stores.items()},
+        gaps={p.stem: overview.progress(stores[p.stem]) for p in outputs.stores if has_gaps(p)},
+        tracebacks={
+            method: _shortened(store.attrs["failures"])
+            for method, store in stores.items()
+            if "failures" in store.attrs
+        },
+        tally=tally(analyses),
+        findings=list(overview.findings(stores, analyses)),
+        explorer=explorer(stores, analyses, model, room * _FOR_EXPLORER),
+        descriptions=with_files(descriptions),
+        results=with_files(_result_tables(labelled, analyses, room * _FOR_ROWS)),
+        figures=[
+            Figure.of(name, folder / f"{stem}.png", text)
+            for stem, text in captions(outputs).items()
+        ],
+        data=list(data_files(name, stores, analyses)),
+        versions=overview.versions(stores),
+    )
+
+
+def _result_tables(stores: Results, analyses: Results, room: float) -> list[Table]:
+    compared = comparisons(analyses)
+    judged = {comparison.attrs["method"] for comparison in compared.values()}
+    listed = {
+        method: store
+        for method, store in stores.items()
+        if method not in judged
+        and (method != "theory" or math.prod(grid_of(store).values()) <= _MAX_THEORY_ROWS)
     }
+    rows = int(room / _ROW_BYTES / max(len(compared) + len(listed), 1))
+    rows = min(max(rows, _LEAST_ROWS), _MAX_ROWS)
+    tables = []
+    for name, comparison in compared.items():
+        store = stores.get(comparison.attrs["method"], comparison)
+        observable = comparison.attrs["observable"]
+        meaning = words.meaning(store[observable]) if observable in store else ""
+        tables.append(results.comparison_table(name, comparison, meaning, rows))
+    tables += [results.value_table(method, store, rows) for method, store in listed.items()]
+    answers = (results.answer_table(n, data) for n, data in analyses.items() if n not in compared)
+    return [*tables, *filter(None, answers)]
 
 
-def _label(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, np.number) else str(value)
-
-
-def _number(value: float, form: str) -> str:
-    return "" if math.isnan(value) else format(value, form)
-
-
-def with_error(value: float, error: float) -> str:
-    """0.1162(13): only the digits that the error supports."""
-    if not 0 < error < math.inf or not math.isfinite(value):
-        return _number(value, ".4g")
-    if 0 < max(abs(value), error) < 1e-4:
-        power = math.floor(math.log10(max(abs(value), error)))
-        return f"{with_error(value / 10.0**power, error / 10.0**power)}e{power}"
-    decimals = max(1 - math.floor(math.log10(error)), 0)
-    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
-
-
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def _shortened(text: str) -> str:
+    extra = len(text) - _MAX_TRACEBACK
+    return text if extra <= 0 else f"{text[:_MAX_TRACEBACK]}\n[{extra:,} more letters are left out]"
