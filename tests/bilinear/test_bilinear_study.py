@@ -56,7 +56,7 @@ def test_figures_hold_the_numbers_with_infinity_on_the_axes():
         (mesh,) = ax.findobj(QuadMesh)
         assert (mesh.get_array().filled(0) == values.values.T).all()
         assert (mesh.get_array().mask == (values.values.T == 0)).all()
-        assert [t.get_text() for t in ax.get_xticklabels()] == ["$0.5$", "$2$", r"$\infty$"]
+        assert [t.get_text() for t in ax.get_xticklabels()] == ["0.5", "2", r"$\infty$"]
 
     (line,) = figures["finite_size"].axes[1].lines
     distance = abs(exact.value - exact.theory_value).sel(beta_min=2)

@@ -102,7 +102,7 @@ def test_figures_show_the_means_the_fit_and_the_flagged_trials(relu):
     for rival in ("mle_error_mean", "moment_error_mean"):
         assert solved[rival].values.tolist() in [values[2:] for values in drawn]
     slope = np.log(solved.cov_error_mean[1] / solved.cov_error_mean[0]).item() / np.log(4)
-    assert ax.get_legend().get_texts()[0].get_text().startswith(f"{slope:.3f} ±".replace("-", "−"))
+    assert ax.get_title().startswith(f"slope {slope:.3f} ±".replace("-", "−"))
     (bars,) = figures["collapse"].axes[0].containers
     assert bars.lines[0].get_xdata().tolist() == [6 / 5000, 6 / 20_000]
 
@@ -112,7 +112,7 @@ def test_one_point_can_be_drawn_but_has_no_slope(identity, n):
     assert np.isnan(one_layer_gan.fit_slope(identity.sel(n=n)).slope)
     for _, figure in draw({"train": identity.sel(n=n)}, {}):
         figure.draw_without_rendering()
-        assert figure.axes[0].get_legend() is None
+        assert not figure.axes[0].get_title()
 
 
 def test_a_slope_needs_one_curve(identity):

@@ -5,7 +5,8 @@ import tarfile
 
 import numpy as np
 import pytest
-from matplotlib.collections import QuadMesh
+from matplotlib.collections import PolyCollection, QuadMesh
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
 from saddlesweep import InputError, Model, Parameter, Phase, Simulation, Variable, analysis, plots
@@ -49,6 +50,10 @@ def legend(figure):
     return [text.get_text() for text in figure.legends[0].get_texts()]
 
 
+def bars(ax):
+    return [each for each in ax.containers if isinstance(each, ErrorbarContainer)]
+
+
 def heights(ax):
     return [np.asarray(line.get_ydata()).tolist() for line in ax.lines]
 
@@ -77,7 +82,7 @@ def test_a_simulation_may_sweep_what_the_theory_lacks():
     (ax,) = figures["level_curves"].axes
     assert heights(ax).count(A.tolist()) == 1
     assert len(ax.containers) == 2
-    assert [len(ax.collections) for ax in figures["phase_diagram"].axes] == [1, 1]
+    assert [len(ax.findobj(PolyCollection)) for ax in figures["phase_diagram"].axes] == [1, 1]
 
 
 def test_a_further_dimension_has_the_theory_of_each_simulated_point():
@@ -133,8 +138,8 @@ def test_one_parameter_and_a_simulation_without_trials():
 def test_plot_functions_take_any_model():
     theory = MODEL.theory(a=A, drive=list(GAINS))
     runs = MODEL.simulate(a=[0.25, 2], drive=list(GAINS), d=100, trials=4)
-    assert len(plots.learning_curves(theory, runs, ax=Figure().subplots()).containers) == 3
-    assert len(plots.learning_curves(runs, ax=Figure().subplots()).containers) == 3
+    assert len(bars(plots.learning_curves(theory, runs, ax=Figure().subplots()))) == 3
+    assert len(bars(plots.learning_curves(runs, ax=Figure().subplots()))) == 3
     with pytest.raises(InputError, match=r"\.sel\(drive='weak'\)"):
         plots.phase_diagram(theory, runs)
     with pytest.raises(InputError, match="no points at the theory's"):
@@ -146,7 +151,7 @@ def test_plot_functions_take_any_model():
     )
     labels = [text.get_text().partition(": ")[2] for text in ax.get_legend().get_texts()]
     places = [line.get_xdata().tolist() for line in ax.lines]
-    assert (labels[2:], places) == (["up", "solved"], [[2], [0.25]])
+    assert (labels[3:], places) == (["up", "solved"], [[2], [0.25]])
 
 
 @pytest.mark.parametrize(

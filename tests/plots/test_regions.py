@@ -17,7 +17,7 @@ COARSE = {"alpha": 10, "r": 0.5, "lam": [0, 0.1, 1, 15, 100]}
 def painted(points, *datasets, marks=False, **keywords):
     canvas = FigureCanvasAgg(Figure(figsize=(12, 8)))
     ax = plots.phase_diagram(*datasets, ax=canvas.figure.subplots(), **keywords)
-    for artist in [ax.get_legend(), *([] if marks else ax.lines)]:
+    for artist in [*ax.collections[1:], *([] if marks else ax.lines)]:
         artist.set_visible(False)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba())[::-1] / 255

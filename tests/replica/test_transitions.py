@@ -52,6 +52,15 @@ def test_each_kind_has_its_own_line(diagram):
     assert "branches" in dict(plots.default_figures({"theory": theory}))
 
 
+def test_a_curve_breaks_at_a_first_order_transition_alone():
+    theory = TRICRITICAL.theory(a=np.linspace(-0.5, 1, 41), b=[-1.5, 1])
+    for name, expected in [("m", [[0.4375], []]), ("value", [[], []])]:
+        lines = plots.learning_curves(theory, y=name, ax=Figure().add_subplot()).lines
+        # The first grid point beyond a = 3b²/16.
+        breaks = [line.get_xdata()[np.isnan(line.get_ydata())].round(6) for line in lines]
+        assert [each.tolist() for each in breaks] == expected
+
+
 def test_only_the_selected_root_is_solid():
     theory = TRICRITICAL.theory(a=np.linspace(-0.5, 1, 41), b=-1.5)
     ax = plots.branches(theory, "m", ax=Figure().add_subplot())

@@ -34,7 +34,7 @@ def test_panels_hold_their_own_theory_and_simulations():
         (3, 1.5, "#000000"),
         (100, 1.5, "#0072B2"),
     }
-    assert "exact, $d = 10000$: unbounded" in legend(figures["phase_diagram"])
+    assert "exact, $d = 10^{4}$: unbounded" in legend(figures["phase_diagram"])
 
     (bars,) = figures["learning_curves"].axes[0].containers
     assert isinstance(bars, ErrorbarContainer)
@@ -43,12 +43,14 @@ def test_panels_hold_their_own_theory_and_simulations():
     assert bars.lines[2][0].get_segments()[0].tolist() == [[100, mean - sem], [100, mean + sem]]
 
 
-def test_a_simulation_between_the_theorys_lines_gets_the_nearest_and_its_own_dash():
+def test_a_simulation_between_the_theorys_lines_gets_the_nearest_and_its_own_cross():
     exact = linear_gan.exact(alpha=100, r=1.45, d=100, trials=2)
     figure = dict(draw({"theory": linear_gan.theory(**PLANE), "exact": exact}, {}))[
         "learning_curves"
     ]
-    assert {"$r = 1.45$", "$r = 1.5$", "theory at a simulated point"} < {*legend(figure)}
+    assert [label for label in legend(figure) if "$r" in label] == ["$r = 1.45$ (line at $1.5$)"]
+    (cross,) = [line for line in figure.axes[0].lines if line.get_marker() == "x"]
+    assert cross.get_xydata().tolist() == [[100, exact.theory_eps.item()]]
     assert 12 in [len(line.get_xdata()) for line in figure.axes[0].lines]
 
 

@@ -1,6 +1,7 @@
 """Datasets made ready to draw, whichever version stored them."""
 
 import json
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import xarray as xr
@@ -12,6 +13,7 @@ from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.model.parameter import upright
 
 if TYPE_CHECKING:
+    from saddlesweep.model.method import Method
     from saddlesweep.model.model import Model
 
 
@@ -49,6 +51,24 @@ def _fill_in(dataset: xr.Dataset, model: "Model") -> None:
         if name in dataset:
             usual = {"symbol": variable.symbol} if variable.symbol else {}
             dataset[name].attrs = usual | dict(variable.attrs or {}) | dataset[name].attrs
+    # An analysis has the options of the method that it was made from.
+    if source := method or model.methods.get(dataset.attrs.get("simulation", "")):
+        dataset.attrs["chosen_options"] = " ".join(_chosen_options(dataset, source))
+        name = dataset.attrs.get("observable", dataset.attrs.get("of", ""))
+        if name in source.variables:
+            dataset.attrs["observable_symbol"] = source.variables[name].symbol
+
+
+def _chosen_options(dataset: xr.Dataset, method: "Method") -> list[str]:
+    """Those that are not at their defaults, apart from switches and tolerances."""
+    return [
+        name
+        for name, field in method.options.model_fields.items()
+        if isinstance(dataset.attrs.get(name), str | Real)
+        and dataset.attrs[name] != field.default
+        and not isinstance(field.default, bool)
+        and not name.endswith("tol")
+    ]
 
 
 def _without_copies(results: dict[str, xr.Dataset], model: "Model") -> dict[str, xr.Dataset]:

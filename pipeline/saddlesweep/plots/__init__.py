@@ -10,11 +10,13 @@ from saddlesweep.plots.defaults import default_figures
 from saddlesweep.plots.optima import optimum
 from saddlesweep.plots.scaling import finite_size_scaling
 from saddlesweep.plots.single import agreement, branches, learning_curves, phase_diagram
+from saddlesweep.plots.styles import figure_style
 
 __all__ = [
     "agreement",
     "branches",
     "default_figures",
+    "figure_style",
     "finite_size_scaling",
     "learning_curves",
     "optimum",

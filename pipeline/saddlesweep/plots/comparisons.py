@@ -1,17 +1,25 @@
 """Theory against simulation, from `analysis.compare`."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from saddlesweep.analysis.extrapolation import Z_LIMIT
 from saddlesweep.datasets.flags import flag_codes, flag_counts
-from saddlesweep.datasets.planes import evenly_spaced
-from saddlesweep.plots.parts import style
+from saddlesweep.datasets.grids import is_numeric, parameters
+from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
+from saddlesweep.plots.parts import page, style, ticks
+from saddlesweep.plots.parts.legends import Label, Legend
 from saddlesweep.plots.parts.outcomes import status_colours
-from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.parts.panels import option_lines
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 _MAX_LINES = 40
 _VERDICTS = {
@@ -24,63 +32,66 @@ _VERDICTS = {
 
 
 def agreement_figure(comparison: xr.Dataset) -> Figure:
-    figure = Figure(figsize=(14.5, 4.6), layout="constrained")
+    figure, axes = page.new_page(len(PANELS), len(PANELS))
     legend: Legend = {}
-    for ax, panel in zip(
-        figure.subplots(1, 3, width_ratios=(3, 3, 2)), PANELS.values(), strict=True
-    ):
+    for ax, panel in zip(axes, PANELS.values(), strict=True):
         legend |= panel(ax, comparison)
-    add_legend(figure, legend)
-    tally = ", ".join(f"{name} {count}" for name, count in flag_counts(comparison.verdict).items())
-    method, name = comparison.attrs["method"], comparison.attrs["observable"]
-    figure.suptitle(f"Theory against {method}, {name}. Points: {tally}", wrap=True)
-    figure.supxlabel(
+    counts = flag_counts(comparison.verdict)
+    method = comparison.attrs["method"]
+    fixed = [name for name in parameters(comparison) if comparison[name].size == 1]
+    title = page.heading(
+        f"Theory against {style.words(method)}, {_observable(comparison)}",
+        style.point_label(comparison, fixed),
+        *option_lines({method: comparison}),
+        "Points: " + page.heading(f"{style.words(name)} {n}" for name, n in counts.items()),
         f"Bars: {style.plain(comparison.error.attrs.get('long_name', 's.e.'))}; "
         "points that share their random draws have correlated errors.",
-        size="small",
     )
-    return figure
+    return page.finish(
+        figure, title, legend, shape=0.85 if len(axes) <= page.most_columns() else 0.6
+    )
 
 
-def z_scores(ax: Axes, comparison: xr.Dataset) -> Legend:
+def z_scores(
+    ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL, x: str = "theory", y: str = "z_limit"
+) -> Legend:
+    """`x` is "theory" or a parameter. `y` is "z" for the largest d, or "z_limit"."""
     largest = comparison.isel(d=-1)
-    z = largest.z_limit.fillna(largest.z)
+    z = largest[y].fillna(largest.z)
     reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).where(np.isfinite(z), 0).max()))
     # Without an error z is infinite, and is drawn at the edge.
     z = z.clip(-0.9 * reach, 0.9 * reach)
     ax.axhspan(-Z_LIMIT, Z_LIMIT, color="0.93", zorder=0)
     legend: Legend = {}
-    for order, (verdict, (colour, marker)) in enumerate(_VERDICTS.items()):
-        where = (largest.verdict == flag_codes(largest.verdict).get(verdict)) & z.notnull()
-        if where.any():
-            theory, score = (
-                values.broadcast_like(where).values[where.values] for values in (largest.theory, z)
-            )
-            look: style.Look = {"linestyle": "", "color": colour, "marker": marker, "markersize": 4}
-            ax.plot(theory, score, rasterized=score.size > 5000, **look)
-            legend[verdict] = Line2D([], [], gid=f"0 {order}", **look)
+    wheres = {
+        verdict: (largest.verdict == flag_codes(largest.verdict).get(verdict)) & z.notnull()
+        for verdict in _VERDICTS
+    }
+    for label, look in _looks([v for v, where in wheres.items() if where.any()], pen).items():
+        where = wheres[label.key]
+        along, score = (each.broadcast_like(where).values[where.values] for each in (largest[x], z))
+        look = pen.points(markersize=4, rasterized=score.size > 5000, **look)
+        (legend[label],) = ax.plot(along, score, **look)
     if not legend:
         style.note(ax, "no point has numbers from both")
     # Linear within the limit; however far off a point is, it stays in view.
     ax.set_yscale("symlog", linthresh=Z_LIMIT, linscale=2)
-    ticks = [
-        -Z_LIMIT,
-        -2,
-        0,
-        2,
-        Z_LIMIT,
-        *(s * 10**k for s in (-1, 1) for k in range(1, int(np.log10(reach)) + 1)),
-    ]
-    ax.set_yticks(ticks, [f"${style.tex_number(tick)}$" for tick in ticks])
-    ax.set(ylim=(-reach, reach), xlabel=f"{comparison.attrs['observable']} in theory", ylabel="$z$")
-    has_fit = largest.z_limit.notnull().any()
-    ax.set_title(
-        f"after extrapolation in {_power(comparison)}" if has_fit else "at the largest $d$"
-    )
+    powers = [sign * 10**k for k in range(int(np.log10(reach)), 0, -1) for sign in (-1, 1)]
+    ticks.at(ax.yaxis, [0, -Z_LIMIT, Z_LIMIT, *powers, -2, 2])
+    ax.set(ylim=(-reach, reach), ylabel="$z$")
+    if x == "theory":
+        ax.set_xlabel(f"{_observable(comparison)} in theory")
+    else:
+        ax.set_xlabel(style.axis_label(comparison[x]))
+        if is_numeric(comparison[x]) and is_logarithmic(np.sort(np.ravel(comparison[x]))):
+            ax.set_xscale("log")
+    has_fit = y == "z_limit" and largest.z_limit.notnull().any()
+    title = f"after extrapolation in {_power(comparison)}" if has_fit else "at the largest $d$"
+    page.set_title(ax, title)
     return legend
 
 
-def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
+def approach(ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL) -> Legend:
     """The distance from the theory against d^−p. The points furthest off are always drawn."""
     table = comparison[["mean", "error", "theory", "limit", "limit_error", "slope", "verdict", "z"]]
     dims = comparison.verdict.dims
@@ -93,34 +104,35 @@ def approach(ax: Axes, comparison: xr.Dataset) -> Legend:
     chosen = ranked[: _MAX_LINES // 2] + evenly_spaced(ranked[_MAX_LINES // 2 :], _MAX_LINES // 2)
     names = {code: name for name, code in flag_codes(comparison.verdict).items()}
     x = comparison.d.values ** -float(comparison.attrs.get("bias_exponent", 0.5))
-    for index in chosen[::-1]:
-        point = table.isel(point=index)
-        colour, marker = _VERDICTS.get(names[point.verdict.item()], ("0.6", "v"))
-        look: style.Look = {"color": (colour, 0.6), "linewidth": 0.7}
-        ax.errorbar(
-            x,
-            point["mean"] - point.theory,
-            point.error,
-            linestyle="",
-            marker=marker,
-            markersize=3,
-            **look,
+    verdicts = np.array([names[code] for code in table.verdict.values[chosen]], dtype=object)
+    verdicts[~np.isin(verdicts, list(_VERDICTS))] = "too_few_solved"
+    table = table.isel(point=chosen).transpose("point", "d")
+    pen, legend = replace(pen, has_lines_and_markers=True), Legend()
+    for label, look in _looks([each for each in _VERDICTS if each in verdicts], pen).items():
+        own = table.isel(point=verdicts == label.key)
+        faint = {"color": to_rgba(look["color"], 0.6), "linewidth": 0.7}
+        points = (
+            np.tile(x, own.sizes["point"]),
+            *map(np.ravel, (own["mean"] - own.theory, own.error)),
         )
-        ends = np.array([0, x.max()])
-        ax.plot(ends, (point.limit - point.theory).item() + point.slope.item() * ends, **look)
+        ax.errorbar(
+            *points, **pen.bars(marker=look["marker"], markersize=3, elinewidth=0.7, **faint)
+        )
+        # One line for all the fits, which NaN keeps apart.
+        ends = np.array([0, x.max(), np.nan])
+        fits = (own.limit - own.theory).values[:, None] + own.slope.values[:, None] * ends
+        ax.plot(np.tile(ends, len(fits)), fits.ravel(), **pen.line(**faint))
+        legend[label] = Line2D([], [], **pen.points(markersize=4, **look))
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set(
         xlabel=_power(comparison), ylabel="mean − theory", xlim=(-0.04 * x.max(), 1.08 * x.max())
     )
-    ax.set_title(
-        f"{len(chosen)} of {len(ranked)} points, the worst included"
-        if len(chosen) < len(ranked)
-        else ""
-    )
-    return {}
+    if len(chosen) < len(ranked):
+        page.set_title(ax, f"{len(chosen)} of {len(ranked)} points, the worst included")
+    return legend
 
 
-def shares(ax: Axes, comparison: xr.Dataset) -> Legend:
+def shares(ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL) -> Legend:
     share = comparison.share.mean({*comparison.share.dims} - {"outcome", "d"}).transpose(
         "outcome", "d"
     )
@@ -128,25 +140,42 @@ def shares(ax: Axes, comparison: xr.Dataset) -> Legend:
         "solved": "#9ecae8",
         "not_computed": "white",
     }
+    present = [str(each.outcome.item()) for each in share if each.values.any()]
+    colours |= pen.chosen_colours(present)
+    if pen.has_one_colour:
+        colours["solved"] = pen.color
+    look = {"edgecolor": "0.3"}
+    look |= {name: value for name, value in pen.keywords.items() if hasattr(Patch, f"set_{name}")}
     legend: Legend = {}
     places, below = np.arange(share.d.size), np.zeros(share.d.size)
-    for order, (outcome, heights) in enumerate(
-        zip(share.outcome.values, share.values, strict=True)
-    ):
-        if heights.any():
-            bars = ax.bar(
-                places,
-                heights,
-                bottom=below,
-                color=colours[outcome],
-                edgecolor="0.3",
-                gid=f"1 {order}",
-            )
-            legend[f"trials: {outcome}"], below = bars[0], below + heights
-    shown = evenly_spaced(places, 6)
-    ax.set_xticks(shown, [f"${style.tex_number(share.d.values[place])}$" for place in shown])
+    for order, outcome in enumerate(present):
+        heights = share.sel(outcome=outcome).values
+        ax.bar(places, heights, bottom=below, color=colours[outcome], **look)
+        short = style.words(outcome)
+        sample = Patch(facecolor=colours[outcome], edgecolor="0.3", gid=f"1 {order}")
+        legend[Label(f"trials: {short}", short, "trials", key=outcome)] = sample
+        below = below + heights
+    ticks.at(ax.xaxis, places[::-1].tolist(), share.d.values[::-1].tolist())
     ax.set(xlabel="$d$", ylabel="share of all trials", ylim=(0, 1))
     return legend
+
+
+def _looks(verdicts: list[str], pen: Pen) -> dict[Label, style.Look]:
+    colours = pen.colours({verdict: _VERDICTS[verdict][0] for verdict in verdicts})
+    return {
+        Label(style.words(verdict).replace("one d", "one $d$"), series=True, key=verdict): {
+            "color": colours[verdict],
+            "marker": marker,
+            "gid": f"0 {order}",
+        }
+        for order, (verdict, (_, marker)) in enumerate(_VERDICTS.items())
+        if verdict in verdicts
+    }
+
+
+def _observable(comparison: xr.Dataset) -> str:
+    attrs = comparison.attrs
+    return style.name_label(attrs["observable"], attrs.get("observable_symbol", ""))
 
 
 def _power(comparison: xr.Dataset) -> str:
@@ -154,4 +183,4 @@ def _power(comparison: xr.Dataset) -> str:
     return "$d^{-1/2}$" if exponent == 0.5 else f"$d^{{-{exponent:.3g}}}$"
 
 
-PANELS = {"z": z_scores, "approach": approach, "shares": shares}
+PANELS: dict[str, Callable[..., Legend]] = {"z": z_scores, "approach": approach, "shares": shares}

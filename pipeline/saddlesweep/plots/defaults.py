@@ -4,18 +4,17 @@ import xarray as xr
 from matplotlib import colormaps
 
 from saddlesweep.datasets.described import described
-from saddlesweep.datasets.grids import parameters, swept
+from saddlesweep.datasets.grids import listed, parameters, swept
 from saddlesweep.datasets.observables import further_dims, observables
+from saddlesweep.datasets.panels import MAX_PANELS, Results
 from saddlesweep.datasets.planes import choose_plane, leading, within_axes
-from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts import page, style
 from saddlesweep.plots.parts.maps import map_figures
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
 from saddlesweep.plots.parts.outcomes import Solutions
 from saddlesweep.plots.parts.panels import (
-    MAX_PANELS,
     PANELS_PER_PAGE,
     Figures,
-    Results,
     facet_figures,
 )
 from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
@@ -61,7 +60,8 @@ def default_figures(
         for method, data in owners.items():
             is_exact = data.sizes.get("d", 0) > 1 and "trial" not in data.dims
             if is_exact and not further_dims(data, name):
-                yield f"{method}_{name}_by_size", size_figure(data, name, f"{method}, by size")
+                title = f"{style.words(method)}, by size"
+                yield f"{method}_{name}_by_size", size_figure(data, name, title)
     yield from trajectory_figures(results)
 
 
@@ -74,16 +74,17 @@ def phase_figures(results: Results, analyses: Results, outcomes: Solutions | Non
     return facet_figures("phase_diagram", title, shown, plane, draw)
 
 
-def curve_figures(file: str, results: Results, name: str, title: str = "") -> Figures:
+def curve_figures(
+    file: str, results: Results, name: str, title: str = "", caption: str = ""
+) -> Figures:
     """The pages of one observable's curves."""
     layout = lay_out(results, name)
-    title = (title or name) + _remark(results, layout.left_out)
-    if "theory" in layout.results:
-        title += "\nLines: theory, where it has a solution"
+    title = title or style.symbol(leading(layout.results)[name])
+    title += _remark(results, layout.left_out)
     is_on_grid = layout.axes[0] in parameters(leading(layout.results))
     most = MAX_PANELS if is_on_grid else PANELS_PER_PAGE
     draw = observable_panel(layout, name)
-    return facet_figures(file, title, layout.results, layout.axes, draw, most)
+    return facet_figures(file, title, layout.results, layout.axes, draw, most, caption)
 
 
 def trajectory_figures(results: Results) -> Figures:
@@ -94,9 +95,10 @@ def trajectory_figures(results: Results) -> Figures:
         if {"step", "trial"} <= {*data.dims} and any(str(n).startswith(PREFIX) for n in data)
     }
     for method, data in kept.items():
-        optimiser = f", {data.attrs['optimizer']}" if "optimizer" in data.attrs else ""
+        is_usual = "optimizer" in data.attrs and "optimizer" not in listed(data, "chosen_options")
+        optimiser = f", {data.attrs['optimizer']}" if is_usual else ""
         name = "trajectories" if len(kept) == 1 else f"{method}_trajectories"
-        yield name, trajectories(data, style.plain(f"Course of the trials: {method}{optimiser}"))
+        yield name, trajectories(data, style.words(f"Course of the trials: {method}{optimiser}"))
 
 
 def _maps(dataset: xr.Dataset, name: str) -> Figures:
@@ -108,7 +110,8 @@ def _maps(dataset: xr.Dataset, name: str) -> Figures:
     largest = dataset.isel(d=-1, missing_dims="ignore")
     values = largest[f"{name}_mean" if "trial" in dataset.dims else name]
     values = values.rename(name).assign_attrs(dataset[name].attrs)
-    title = f"{name}: {style.method_label(largest)}"
+    title = f"{style.symbol(values)}: {style.method_label(largest)}"
+    title = page.heading(title, style.option_labels(dataset))
     yield from map_figures(f"{name}_map", title, values, plane, colormaps["viridis"])
 
 

@@ -6,10 +6,11 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from saddlesweep.datasets.described import described
+from saddlesweep.datasets.panels import Results
 from saddlesweep.plots.comparisons import agreement_figure
 from saddlesweep.plots.defaults import default_figures
 from saddlesweep.plots.optima import optimum_figure
-from saddlesweep.plots.parts.panels import Figures, Results
+from saddlesweep.plots.parts.panels import Figures
 from saddlesweep.plots.scaling import scaling_figures
 from saddlesweep.settings import named_files
 
@@ -29,7 +30,7 @@ def every_figure(model: "Model", results: Results, analyses: Results) -> Figures
 
 def _of_analysis(name: str, dataset: xr.Dataset, model: "Model") -> Figures:
     if "verdict" in dataset:
-        yield name, agreement_figure(dataset.load())
+        yield name, agreement_figure(described({name: dataset.load()}, model)[name])
     elif dataset.attrs.get("method") == "optimum":
         yield name, optimum_figure(described({name: dataset.load()}, model)[name])
     elif dataset.attrs.get("method") == "scaling":

@@ -1,21 +1,27 @@
 """Finite-size scaling: the curves, their collapse, and the distribution over the trials."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from saddlesweep.datasets.described import described
 from saddlesweep.datasets.flags import flag_names
 from saddlesweep.datasets.grids import parameters, require
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.errors import InputError
-from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend, add_legend
-from saddlesweep.plots.single import with_legend
+from saddlesweep.plots.parts import page, style
+from saddlesweep.plots.parts.choices import one_of
+from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.one_panel import LegendChoice, draw_panel
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 _MAX_FIGURES = 12
 _MARKERS = "osD^vP<>X*"
@@ -28,7 +34,16 @@ _WHY_NOT = {
 
 
 def finite_size_scaling(
-    scaling: xr.Dataset, kind: str = "collapse", ax: Axes | None = None
+    scaling: xr.Dataset,
+    kind: str = "collapse",
+    ax: Axes | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
 ) -> Axes:
     """One panel of a finite-size scaling.
 
@@ -36,6 +51,13 @@ def finite_size_scaling(
         scaling: From `analysis.finite_size_scaling`, at one point of the other axes.
         kind: `collapse`, the raw `curves`, or the `distribution` over trials at the critical point.
         ax: Where to draw; by default in a new figure.
+        x: The parameter or "scaled_x", in place of what `curves` or `collapse` has.
+        y: Likewise "mean" or "scaled_mean". Scaled means cross at the critical parameter.
+        label: For the legend: a text, a list with one for each size, or a dict by d.
+        color: One for all, a list with one for each size, or a dict by d.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -51,101 +73,115 @@ def finite_size_scaling(
     """
     purpose = "plots.finite_size_scaling"
     require(scaling, f"{purpose} (from analysis.finite_size_scaling)", "outcome", swept=("d",))
-    if kind not in _PANELS:
-        raise InputError(f"expected one of {', '.join(_PANELS)}; found {kind!r}", "kind")
+    panel = _PANELS[one_of(kind, _PANELS, "kind")]
+    if x is not None or y is not None:
+        if kind == "distribution":
+            raise InputError("only the kinds `curves` and `collapse` take `x` and `y`", "kind")
+        xs, ys = (scaling.attrs["along"], "scaled_x"), ("mean", "scaled_mean")
+        x, y = x or xs[kind == "collapse"], y or ys[kind == "collapse"]
+        panel = partial(_means, x=one_of(x, xs, "x"), y=one_of(y, ys, "y"))
     for dim, size in scaling.outcome.sizes.items():
         if size > 1:
             raise InputError(f"{purpose} draws one panel: choose a value of {dim}, with .sel")
-    one = scaling.squeeze(scaling.outcome.dims).compute()
-    return with_legend(ax, lambda ax: _PANELS[kind](ax, one))
+    one = described({"one": scaling.squeeze(scaling.outcome.dims).compute()})["one"]
+    setting = style.fixed_labels(one)
+    return draw_panel(
+        lambda ax, pen: panel(ax, one, pen), ax, setting, label, color, legend, keywords
+    )
 
 
 def scaling_figures(name: str, scaling: xr.Dataset) -> Iterator[tuple[str, Figure]]:
     """A figure for each point of the other axes, or for some of them: `name`, `name_2`, …."""
     dims, points = scaling.outcome.dims, list(np.ndindex(scaling.outcome.shape))
-    for page, at in enumerate(evenly_spaced(points, _MAX_FIGURES), start=1):
+    for number, at in enumerate(evenly_spaced(points, _MAX_FIGURES), start=1):
         one = scaling.isel(dict(zip(dims, at, strict=True)))
-        figure = Figure(figsize=(13.5, 4.6), layout="constrained")
+        figure, axes = page.new_page(len(_PANELS), len(_PANELS))
         legend: Legend = {}
-        for ax, panel in zip(figure.subplots(1, len(_PANELS)), _PANELS.values(), strict=True):
-            legend |= panel(ax, one)
-        setting = style.point_label(
-            one, [n for n in dict.fromkeys([*parameters(one), *dims]) if not one[n].ndim]
+        for ax, panel in zip(axes, _PANELS.values(), strict=True):
+            legend |= panel(ax, one, USUAL)
+        fixed = [n for n in dict.fromkeys([*parameters(one), *dims]) if not one[n].ndim]
+        title = page.heading(
+            f"Finite-size scaling: {_estimates(one)}",
+            [style.point_label(one, fixed, scaling), *style.option_labels(one)],
+            "(a selection of the swept values)" if len(points) > _MAX_FIGURES else "",
         )
-        if len(points) > _MAX_FIGURES:
-            setting += "  (a selection of the swept values)"
-        figure.suptitle(f"Finite-size scaling: {_estimates(one)}\n{setting}")
-        add_legend(figure, legend)
-        yield name if page == 1 else f"{name}_{page}", figure
+        yield name if number == 1 else f"{name}_{number}", page.finish(figure, title, legend)
 
 
-def _curves(ax: Axes, scaling: xr.Dataset) -> Legend:
-    along = scaling[scaling.attrs["along"]]
-    legend = _sizes(ax, scaling, along.name, "mean", "error")
-    if _collapses(scaling):
+def _curves(ax: Axes, scaling: xr.Dataset, pen: Pen) -> Legend:
+    return _means(ax, scaling, pen, scaling.attrs["along"], "mean")
+
+
+def _means(ax: Axes, scaling: xr.Dataset, pen: Pen, x: str, y: str) -> Legend:
+    symbol, is_scaled = _tex(scaling), x == "scaled_x"
+    scaled_x = rf"$({symbol} - {{{symbol}}}_c)\,d^{{1/\nu}}$"
+    ax.set_xlabel(scaled_x if is_scaled else style.axis_label(scaling[x]))
+    ax.set_ylabel(f"mean of {_observable(scaling)}" if y == "mean" else _scaled(scaling))
+    if not _collapses(scaling) and (is_scaled or y != "mean"):
+        return _blank(ax, scaling)
+    if is_scaled:
+        reach = np.abs(scaling.scaled_x.where(scaling.in_window)).max()
+        scaling = scaling.assign({y: scaling[y].where(abs(scaling.scaled_x) <= reach)})
+        ax.axvline(0, color="0.3", lw=0.8, ls="--")
+    legend = _sizes(ax, scaling, pen, x, y, y.replace("mean", "error"))
+    if _collapses(scaling) and not is_scaled:
         critical, error = (scaling[_critical(scaling) + end].item() for end in ("", "_error"))
         ax.axvspan(critical - error, critical + error, color="0.8", zorder=0)
         legend["critical point"] = ax.axvline(critical, color="0.3", lw=0.8, ls="--", gid="2")
-    ax.set(xlabel=style.axis_label(along), ylabel=style.plain(f"mean of {scaling.attrs['of']}"))
     return legend
 
 
-def _collapse(ax: Axes, scaling: xr.Dataset) -> Legend:
-    symbol = _tex(scaling)
-    ax.set(xlabel=rf"$({symbol} - {{{symbol}}}_c)\,d^{{1/\nu}}$", ylabel=_scaled(scaling))
-    if not _collapses(scaling):
-        return _blank(ax, scaling)
-    reach = np.abs(scaling.scaled_x.where(scaling.in_window)).max()
-    near = scaling.assign(scaled_mean=scaling.scaled_mean.where(abs(scaling.scaled_x) <= reach))
-    ax.axvline(0, color="0.3", lw=0.8, ls="--")
-    return _sizes(ax, near, "scaled_x", "scaled_mean", "scaled_error")
-
-
-def _distribution(ax: Axes, scaling: xr.Dataset) -> Legend:
+def _distribution(ax: Axes, scaling: xr.Dataset, pen: Pen) -> Legend:
     ax.set(xlabel=f"{_scaled(scaling)} at the critical point", ylabel="share of the trials below")
     if not _collapses(scaling):
         return _blank(ax, scaling)
     if scaling.scaled_quantile.isnull().all():
         return _blank(ax, scaling, "no trials close to the critical point")
     legend: Legend = {}
-    for one, label, look in _each_size(scaling):
+    for one, label, look in _each_size(scaling, pen):
         if one.scaled_quantile.notnull().any():
-            (legend[label],) = ax.plot(one.scaled_quantile, one.probability, lw=1, **look)
+            (legend[label],) = ax.plot(
+                one.scaled_quantile, one.probability, **pen.line(lw=1, **look)
+            )
     ax.set_ylim(0, 1)
     return legend
 
 
-_PANELS: dict[str, Callable[[Axes, xr.Dataset], Legend]] = {
+_PANELS: dict[str, Callable[[Axes, xr.Dataset, Pen], Legend]] = {
     "curves": _curves,
-    "collapse": _collapse,
+    "collapse": partial(_means, x="scaled_x", y="scaled_mean"),
     "distribution": _distribution,
 }
 
 
-def _sizes(ax: Axes, scaling: xr.Dataset, *names: object) -> Legend:
+def _sizes(ax: Axes, scaling: xr.Dataset, pen: Pen, *names: str) -> Legend:
     """Error bars for each size from the x, y and error that `names` give."""
     legend: Legend = {}
-    for one, label, look in _each_size(scaling):
+    for one, label, look in _each_size(scaling, pen):
         x, y, error = (one[name].values for name in names)
         fitted = one.in_window.values | (not _collapses(scaling))
-        for where, face in [(fitted, look["color"]), (~fitted, "w")]:
+        for where, face in [(fitted, {}), (~fitted, {"markerfacecolor": "w"})]:
             where = where & np.isfinite(y) & np.isfinite(x)
             if where.any():
-                ax.errorbar(x[where], y[where], error[where], ls="", lw=0.8, mfc=face, **look)
-        legend[label] = Line2D([], [], ls="", **look)
+                ax.errorbar(x[where], y[where], error[where], **pen.bars(**look) | face)
+        legend[label] = Line2D([], [], **pen.points(**look))
         if (~fitted & np.isfinite(y)).any():
             hollow = Line2D([], [], ls="", marker="o", ms=4, color="0.3", mfc="w", gid="1")
-            legend["outside the fit's window"] = hollow
+            legend[Label("outside the fit's window", "not fitted")] = hollow
     return legend
 
 
-def _each_size(scaling: xr.Dataset) -> Iterator[tuple[xr.Dataset, str, style.Look]]:
-    count = scaling.sizes["d"]
-    for index, colour in enumerate(colormaps["viridis"](np.linspace(0.85, 0, count))):
-        one = scaling.isel(d=index)
+def _each_size(scaling: xr.Dataset, pen: Pen) -> Iterator[tuple[xr.Dataset, Label, style.Look]]:
+    shades = colormaps["viridis"](np.linspace(0.85, 0, scaling.sizes["d"]))
+    colours = pen.colours(dict(zip(scaling.d.values.tolist(), map(to_hex, shades), strict=True)))
+    for index, (d, colour) in enumerate(colours.items()):
         marker = _MARKERS[index % len(_MARKERS)]
         look = {"color": colour, "marker": marker, "ms": 3, "mew": 0.6, "gid": f"0 {index:04}"}
-        yield one, style.value_label(one.d, one.d.item()), look
+        yield (
+            scaling.isel(d=index),
+            Label(style.value_label(scaling.d, d), series=True, key=d),
+            look,
+        )
 
 
 def _collapses(scaling: xr.Dataset) -> bool:
@@ -168,8 +204,12 @@ def _tex(scaling: xr.Dataset) -> str:
     return label[1:-1] if label.startswith("$") else "x"
 
 
+def _observable(scaling: xr.Dataset) -> str:
+    return style.name_label(scaling.attrs["of"], scaling.attrs.get("observable_symbol", ""))
+
+
 def _scaled(scaling: xr.Dataset) -> str:
-    return style.plain(scaling.attrs["of"]) + r"$\,\cdot\,d^{\beta/\nu}$"
+    return _observable(scaling) + r" $\cdot\ d^{\beta/\nu}$"
 
 
 def _estimates(scaling: xr.Dataset) -> str:
@@ -180,7 +220,7 @@ def _estimates(scaling: xr.Dataset) -> str:
         "beta_exponent": r"\beta",
         "nu_exponent": r"\nu",
     }
-    return ",  ".join(
+    return style.SEPARATOR.join(
         _with_error(symbol, scaling[name].item(), scaling[f"{name}_error"].item())
         for name, symbol in symbols.items()
     )

@@ -1,23 +1,27 @@
 """The panels of the workflow's figures, as functions for users."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 from matplotlib.axes import Axes
 
 from saddlesweep.datasets.described import described
-from saddlesweep.datasets.grids import require, swept
-from saddlesweep.datasets.observables import observables
+from saddlesweep.datasets.grids import is_numeric, parameters, require, swept
+from saddlesweep.datasets.observables import further_dims, observables
 from saddlesweep.datasets.panels import Results, reduce, setting_of, swept_beside
 from saddlesweep.datasets.planes import choose_plane, leading, within_axes
 from saddlesweep.datasets.trials import on_its_branch, with_fresh_means
 from saddlesweep.errors import InputError
 from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.plots import comparisons
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.choices import either, one_of
+from saddlesweep.plots.parts.legends import Legend
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
-from saddlesweep.plots.parts.panels import Legend, sorted_entries
-from saddlesweep.plots.parts.phase_diagram import phase_panel, with_plane
+from saddlesweep.plots.parts.one_panel import LegendChoice, draw_panel, has_calls
+from saddlesweep.plots.parts.pen import Pen
+from saddlesweep.plots.parts.phase_diagram import NO_AXES, phase_panel, with_plane
 from saddlesweep.plots.parts.roots import draw_roots
 
 if TYPE_CHECKING:
@@ -30,6 +34,12 @@ def phase_diagram(
     boundaries: xr.Dataset | None = None,
     model: "Model | None" = None,
     ax: Axes | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
 ) -> Axes:
     """The theory's phases over two parameters, with the simulations' outcomes on top.
 
@@ -40,6 +50,13 @@ def phase_diagram(
             points of the grid stays blank.
         model: A model of your own, if its `outcomes` should tell solved points apart.
         ax: Where to draw; by default in a new figure.
+        x: The parameter along the horizontal axis.
+        y: The parameter along the vertical axis.
+        label: A dict of texts by phase, a list of them, or one text for the boundaries.
+        color: A dict of colours by phase, a list of them, or one for the boundaries.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -58,20 +75,35 @@ def phase_diagram(
         require(boundaries, "boundaries", "curve")
         boundaries = boundaries.compute()
     model = model or builtin_model_of(theory)
-    results, plane = with_plane(_by_method("phase_diagram", [theory, *simulations], model))
+    results = _by_method("phase_diagram", [theory, *simulations], model)
+    results, plane = with_plane(results, _chosen_plane(results["theory"], x, y))
     panel = within_axes(_one_panel("phase_diagram", results, plane), plane)[0]
-    draw = phase_panel(panel, plane, boundaries, model.outcomes if model else None)
-    # A search for the best place would look at every cell.
-    return with_legend(ax, lambda ax: draw(ax, panel), "lower right")
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        outcomes = model.outcomes if model else None
+        return phase_panel(panel, plane, boundaries, outcomes, pen)(ax, panel)
+
+    return draw_panel(draw, ax, _setting(panel, plane), label, color, legend, keywords)
 
 
 def learning_curves(
-    theory: xr.Dataset, *simulations: xr.Dataset, name: str | None = None, ax: Axes | None = None
+    theory: xr.Dataset,
+    *simulations: xr.Dataset,
+    name: str | None = None,
+    ax: Axes | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    hue: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
 ) -> Axes:
     """An observable along the first axis: the theory's lines under the simulations' error bars.
 
     Colours stand for a second swept parameter or setting. An observable with a further dimension,
-    such as time, is drawn along that.
+    such as time, is drawn along that. Further calls on the same `ax` take new colours, and the
+    legend says what sets each apart.
 
     Args:
         theory: A theory or, for a model without one, a simulation.
@@ -79,6 +111,14 @@ def learning_curves(
         name: The observable; by default the model's headline. For one such as "branch_q", select
             the branch first.
         ax: Where to draw; by default in a new figure.
+        x: The parameter, setting or further dimension along the horizontal axis.
+        y: The same as `name`.
+        hue: The one that colours stand for.
+        label: For the legend: a text, a list with one for each curve, or a dict by value.
+        color: One for all, a list with one for each curve, or a dict by value.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -93,19 +133,48 @@ def learning_curves(
     for dataset in datasets:
         require(dataset, "learning_curves")
     # The last, since a simulation may lack what the theory has first.
+    name = either(name, y)
     name = name or next(iter(observables(described({"": datasets[-1]})[""])), "an observable")
     parts = [on_its_branch(dataset, name) for dataset in datasets]
     name = parts[0][1]
     for dataset, _ in parts:
         require(dataset, "learning_curves", name)
     results = _by_method("learning_curves", [dataset for dataset, _ in parts], None, name)
-    axes = lay_out(results, name).axes
+    first = leading(results)
+    known = [n for data in results.values() for n in (*swept(data), *further_dims(data, name))]
+    x = x and one_of(
+        x, dict.fromkeys([*swept(first), *further_dims(first, name)]) or parameters(first), "x"
+    )
+    axes = lay_out(results, name, x).axes
+    if hue is not None:
+        axes = axes[0], one_of(hue, [n for n in dict.fromkeys(known) if n != axes[0]], "hue")
     panel = _one_panel("learning_curves", results, axes, name)
-    layout = lay_out(panel, name, axes)
-    return with_legend(ax, lambda ax: observable_panel(layout, name)(ax, layout.results))
+    layout = lay_out(panel, name, *axes)._replace(axes=axes)
+    variable = style.symbol(first[name])
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        before = ax.get_ylabel() if has_calls(ax) else variable
+        entries = observable_panel(layout, name, pen)(ax, layout.results)
+        if before != variable and not before.startswith(f"{variable},"):
+            ax.set_ylabel("")  # there are several observables, and the legend names them
+        return entries
+
+    setting = [variable, *_setting(panel, axes)]
+    return draw_panel(draw, ax, setting, label, color, legend, keywords)
 
 
-def branches(theory: xr.Dataset, name: str | None = None, ax: Axes | None = None) -> Axes:
+def branches(
+    theory: xr.Dataset,
+    name: str | None = None,
+    ax: Axes | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
+) -> Axes:
     """Every root of a free energy along a line: solid if selected, dashed if metastable.
 
     Args:
@@ -113,6 +182,13 @@ def branches(theory: xr.Dataset, name: str | None = None, ax: Axes | None = None
         name: An order parameter, an observable, "value" or "stable". By default each root's f
             minus that of the solution.
         ax: Where to draw; by default in a new figure.
+        x: The parameter along the horizontal axis.
+        y: The same as `name`.
+        label: For the legend: a text, a list with one for each branch, or a dict by name.
+        color: One for all, a list with one for each branch, or a dict by name.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -129,16 +205,33 @@ def branches(theory: xr.Dataset, name: str | None = None, ax: Axes | None = None
         >>> branches(theory, "m").get_xlabel()
         '$a$'
     """
+    name = either(name, y)
     require(theory, "plots.branches", "branch_verdict", f"branch_{name or 'value'}")
     line = described({"theory": theory})["theory"]
     along = [each for each in choose_plane(line) if each in swept(line)][:1]
+    along = [one_of(x, swept(line), "x")] if x else along
     if not along:
         raise InputError("plots.branches needs a swept parameter; the Dataset has none")
     line = _only_point("plots.branches", line, tuple(along)).compute()
-    return with_legend(ax, lambda ax: draw_roots(ax, line, along[0], name))
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        return draw_roots(ax, line, along[0], name, pen)
+
+    return draw_panel(draw, ax, style.fixed_labels(line), label, color, legend, keywords)
 
 
-def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -> Axes:
+def agreement(
+    comparison: xr.Dataset,
+    kind: str = "z",
+    ax: Axes | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
+) -> Axes:
     """How a simulation and the theory agree.
 
     Args:
@@ -146,6 +239,13 @@ def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -
         kind: `z` for the z-scores, `approach` for the means against the size, or `shares` for the
             statuses of the trials.
         ax: Where to draw; by default in a new figure.
+        x: For the kind `z`: "theory", which is its value there, or a parameter.
+        y: For the kind `z`: "z_limit", after extrapolation in d, or "z", at the largest d.
+        label: For the legend: a text, a list with one for each verdict, or a dict by name.
+        color: One for all, a list with one for each verdict, or a dict by name.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -156,13 +256,25 @@ def agreement(comparison: xr.Dataset, kind: str = "z", ax: Axes | None = None) -
         >>> model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"m": p.x}, simulate=trial)
         >>> runs = model.simulate(x=[1, 2], d=[10, 100], trials=8)
         >>> agreement(analysis.compare(runs)).get_xlabel()
-        'm in theory'
+        '$m$ in theory'
     """
     require(comparison, "plots.agreement (from analysis.compare)", "verdict", "z_limit", "share")
     comparison = comparison if "d" in comparison.dims else _with_one_size(comparison)
-    if kind not in comparisons.PANELS:
-        raise InputError(f"expected one of {', '.join(comparisons.PANELS)}; found {kind!r}", "kind")
-    return with_legend(ax, lambda ax: comparisons.PANELS[kind](ax, comparison.compute()))
+    comparison = described({"comparison": comparison.compute()})["comparison"]
+    panel, axes = comparisons.PANELS[one_of(kind, comparisons.PANELS, "kind")], {}
+    for axis, name, known in [("x", x, ["theory", *swept(comparison)]), ("y", y, ["z_limit", "z"])]:
+        if name is not None and kind != "z":
+            raise InputError(
+                f"only the kind `z` takes it; {kind!r} is drawn against the size", axis
+            )
+        if name is not None:
+            axes[axis] = one_of(name, known, axis)
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        return panel(ax, comparison, pen, **axes)
+
+    setting = [style.words(comparison.attrs.get("method", "")), *style.fixed_labels(comparison)]
+    return draw_panel(draw, ax, setting, label, color, legend, keywords)
 
 
 def refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...]) -> None:
@@ -174,22 +286,29 @@ def refuse_other_axes(purpose: str, dataset: xr.Dataset, plane: tuple[str, ...])
             )
 
 
-def with_legend(ax: Axes | None, draw: Callable[[Axes], Legend], corner: str = "best") -> Axes:
-    """Draw on `ax`, or in a new figure."""
-    own = ax is None
-    if ax is None:
-        from matplotlib import pyplot
+def _chosen_plane(theory: xr.Dataset, x: str | None, y: str | None) -> tuple[str, ...]:
+    """The axis that is not given is one of the usual two."""
+    if x is None and y is None:
+        return ()
+    known = [name for name in parameters(theory) if is_numeric(theory[name])]
+    known = [name for name in known if theory[name].dims in ((), (name,))]
+    for axis, name in {"x": x, "y": y}.items():
+        if name is not None:
+            one_of(name, [each for each in known if axis == "x" or each != x], axis)
+    others = [name for name in choose_plane(theory) if name not in (x, y)]
+    if others:
+        return x or others[0], y or others[0]
+    return (x, y) if x and y else (str(x or y),)
 
-        _, ax = pyplot.subplots(figsize=(8, 4), layout="constrained")
-    if legend := draw(ax):
-        # Beside a figure of our own; in a user's, there may be no room beside the axes.
-        place: dict = (
-            {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
-            if own
-            else {"loc": corner}
-        )
-        ax.legend(*sorted_entries(legend), fontsize="small", **place)
-    return ax
+
+def _setting(panel: Results, axes: tuple[str, ...]) -> list[str]:
+    """Labels for all that is fixed in a panel."""
+    labels = []
+    for dataset in panel.values():
+        values = setting_of(dataset, axes).items()
+        labels += [style.value_label(dataset[n], x) for n, x in values if n not in NO_AXES]
+        labels += style.option_labels(dataset)
+    return list(dict.fromkeys(labels))
 
 
 def _by_method(
@@ -215,7 +334,7 @@ def _one_panel(purpose: str, results: Results, plane: tuple[str, ...], name: str
     """The first Dataset, and the part of each other one that has its setting."""
     if name:
         # Along a further dimension, the simulations' points are those that are drawn.
-        results = lay_out(results, name, plane).results
+        results = lay_out(results, name, *plane).results
     first = _only_point(purpose, leading(results), plane)
     setting, panel = setting_of(first, plane), {}
     for method, dataset in results.items():

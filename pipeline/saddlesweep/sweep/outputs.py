@@ -14,11 +14,11 @@ from saddlesweep.datasets.stores import attributes, seal, write_store
 from saddlesweep.model.code.files import at_users_line
 from saddlesweep.model.code.our_code import code_key, digest
 from saddlesweep.model.model import Model
+from saddlesweep.sweep.config.figures import Appearance
 from saddlesweep.sweep.storage.changes import code_changes
 from saddlesweep.sweep.storage.keys import identity_of
 from saddlesweep.sweep.storage.products import Products
 from saddlesweep.sweep.storage.store import Store, has_gaps
-from saddlesweep.sweep.surroundings import default_style
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -39,17 +39,24 @@ class Outputs:
     analysis: Products
     figures: Products
     exports: Products
+    appearance: Appearance
     whole: bool = True  # has all the sweep's stores, which a model's own analyses may count on
 
     @classmethod
     def of(
-        cls, stores: list[Store], questions: Questions, formats: tuple[str, ...] = ()
+        cls,
+        stores: list[Store],
+        questions: Questions,
+        formats: tuple[str, ...] = (),
+        appearance: Appearance | None = None,
     ) -> "Outputs":
         request, folder = stores[0].family.members[0], stores[0].path.parent
         hooks, keys = identity_of(request).hooks, [store.key for store in stores]
         analysing = code_key("saddlesweep.analysis.derived")
         analysed = digest(keys, questions.described(), analysing, hooks["analyses"])
-        drawing = code_key("saddlesweep.plots.every", "saddlesweep.plots.parts.files")
+        appearance = appearance or Appearance()
+        parts = ("every", "styles", "parts.files")
+        drawing = code_key(*(f"saddlesweep.plots.{part}" for part in parts)), repr(appearance)
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))
         record = {"made_from": {m: p for s in stores for m, p in s.record["made_from"].items()}}
         return cls(
@@ -61,6 +68,7 @@ class Outputs:
             Products(folder / "analysis", analysed, partial(code_changes, new=record)),
             Products(folder / "figures", digest(analysed, drawing, hooks["figures"])),
             Products(folder / "export", exported),
+            appearance,
         )
 
     @property
@@ -130,7 +138,12 @@ class Outputs:
 
     def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
         """Each share sets up every figure, and saves its own: saving is most of the work."""
-        with _DRAWING, default_style(), self.request.surroundings.entered(), at_users_line():
+        with (
+            _DRAWING,
+            self.appearance.applied(),
+            self.request.surroundings.entered(),
+            at_users_line(),
+        ):
             from saddlesweep.plots.every import every_figure
             from saddlesweep.plots.parts.files import save
 

@@ -20,7 +20,8 @@ def collect_partial(study: Study) -> Path:
         for store in stores[sweep.name]:
             store.path = top / sweep.name / store.path.name
     outputs = {
-        sweep.name: Outputs.of(stores[sweep.name], sweep.questions) for sweep in study.sweeps
+        sweep.name: Outputs.of(stores[sweep.name], sweep.questions, appearance=study.figures)
+        for sweep in study.sweeps
     }
     report = Report(study, outputs, top)
     report.is_current()  # refuses to replace a stranger's file

@@ -70,7 +70,9 @@ class Plan:
             self.missing |= {job: store.missing_tiles(has_gpu) for job, store in stale.items()}
             self.needs[name] = list(stale)
             self.theories[name] = next((f for f in sweep.families if not f.method.size), None)
-            outputs = all_outputs[sweep.name] = Outputs.of(stores, sweep.questions, study.export)
+            outputs = all_outputs[sweep.name] = Outputs.of(
+                stores, sweep.questions, study.export, study.figures
+            )
             if stale or is_due(outputs.analysis):
                 self.analyses[name] = outputs
             if name in self.analyses or is_due(outputs.figures):

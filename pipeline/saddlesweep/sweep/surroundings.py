@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -23,13 +22,6 @@ def shield_from_surroundings() -> None:
     chosen = os.environ.get("MPLCONFIGDIR")
     if not _is_usable(Path(chosen) if chosen else config / "matplotlib"):
         os.environ["MPLCONFIGDIR"] = str(_spare_folder() / "matplotlib")
-
-
-def default_style() -> AbstractContextManager[None]:
-    """A block in which Matplotlib draws as if there were no matplotlibrc."""
-    from matplotlib import style
-
-    return style.context("default")
 
 
 def _is_usable(folder: Path) -> bool:

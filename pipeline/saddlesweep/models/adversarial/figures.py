@@ -9,16 +9,24 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import SOLVED_SHARE, values_in
-from saddlesweep.datasets.panels import reduce
+from saddlesweep.datasets.panels import Results, reduce
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.datasets.trials import total_error
 from saddlesweep.plots import default_figures
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.curves import Colours, line_colours
-from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
+from saddlesweep.plots.parts.curves import Colours, line_colours, line_for, series_label
+from saddlesweep.plots.parts.legends import Legend
+from saddlesweep.plots.parts.panels import Figures, facet_figures
 
 _ERRORS = ("error", "adversarial_error")
 _LABELS_ON_A_CURVE = 4
+_LEAST_DISTANCE = 0.12  # between two of those, as a share of all that is drawn
+_CAPTION = (
+    "The error under attack against that on fresh samples. Lines are the theory, with the attack "
+    "in training written along them, and markers are the means of simulations."
+)
+
+_Mark = tuple[np.ndarray, float, str]  # a point, the attack there, and its colour
 
 
 def draw(results: Results, analyses: Results) -> Figures:
@@ -30,7 +38,7 @@ def draw(results: Results, analyses: Results) -> Figures:
         panel = partial(_trade_off, hue=hue, colours=line_colours(results, hue))
         title = r"The two errors, as the attack $\varepsilon$ in training grows"
         plane = ("attack", hue) if hue else ("attack",)
-        yield from facet_figures("trade_off", title, results, plane, panel)
+        yield from facet_figures("trade_off", title, results, plane, panel, caption=_CAPTION)
 
 
 def outcomes(simulation: xr.Dataset) -> dict[str, tuple[xr.DataArray, str]]:
@@ -40,30 +48,48 @@ def outcomes(simulation: xr.Dataset) -> dict[str, tuple[xr.DataArray, str]]:
 
 def _trade_off(ax: Axes, panel: Results, hue: str | None, colours: Colours) -> Legend:
     legend: Legend = {}
+    marks = []
     for order, (value, colour) in enumerate(colours.items()):
+        on_grid = (
+            line_for(panel["theory"][hue], value, colours) if hue and "theory" in panel else None
+        )
         for method, data in panel.items():
-            if hue and value not in values_in([data], hue):
+            own = on_grid if method == "theory" else value
+            if hue and own not in values_in([data], hue):
                 continue
-            line = reduce(data, {hue: value} if hue else {})
+            line = reduce(data, {hue: own} if hue else {})
             assert line is not None
             if method == "theory":
-                _theory(ax, line.compute(), colour)
+                marks += _theory(ax, line.compute(), colour)
             else:
                 legend |= _simulation(ax, line, colour)
             if hue:
-                label = style.value_label(data[hue], value)
+                label = series_label(data[hue], value, on_grid, colours)
                 legend[label] = Line2D([], [], color=colour, gid=f"0 {order:03}")
+    _write_attacks(ax, marks)
     ax.set(xlabel="error on fresh samples", ylabel="error under the test attack")
     return legend
 
 
-def _theory(ax: Axes, line: xr.Dataset, colour: str) -> None:
+def _theory(ax: Axes, line: xr.Dataset, colour: str) -> list[_Mark]:
     x, y, attack = (np.ravel(line[name]) for name in (*_ERRORS, "attack"))
     ax.plot(x, y, color=colour)
-    for at in evenly_spaced(np.flatnonzero(np.isfinite(x)).tolist(), _LABELS_ON_A_CURVE):
-        ax.plot(x[at], y[at], ".", color=colour)
-        place: style.Look = {"xytext": (-4, -12), "textcoords": "offset points"}
-        ax.annotate(f"{attack[at]:.2g}", (x[at], y[at]), color=colour, size="x-small", **place)
+    chosen = evenly_spaced(np.flatnonzero(np.isfinite(x + y)).tolist(), _LABELS_ON_A_CURVE)
+    return [(np.array([x[at], y[at]]), attack[at], colour) for at in chosen]
+
+
+def _write_attacks(ax: Axes, marks: list[_Mark]) -> None:
+    """At those points that have room for it."""
+    ax.margins(0.1)
+    written: list[np.ndarray] = []
+    for point, attack, colour in marks:
+        reach = _LEAST_DISTANCE * ax.dataLim.size
+        if not any((np.abs(point - other) <= reach).all() for other in written):
+            written.append(point)
+            ax.plot(*point, ".", color=colour)
+            place: style.Look = {"xytext": (0, -4), "textcoords": "offset points"}
+            place |= {"ha": "center", "va": "top", "size": "small"}
+            ax.annotate(f"{attack:.2g}", tuple(point), color=colour, **place)
 
 
 def _simulation(ax: Axes, line: xr.Dataset, colour: str) -> Legend:

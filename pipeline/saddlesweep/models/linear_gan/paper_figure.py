@@ -10,14 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.grids import swept
-from saddlesweep.datasets.panels import reduce
+from saddlesweep.datasets.panels import Results, panels, reduce
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.datasets.trials import on_its_branch
 from saddlesweep.models.linear_gan import paper
 from saddlesweep.models.linear_gan.phases import Phase
-from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts import page, style
 from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
-from saddlesweep.plots.parts.panels import Legend, Results, add_legend, panels
+from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 _PLANE = ("alpha", "r")
 _SETTING = {"loss": "quadratic", **paper.SETTING}
@@ -27,7 +28,15 @@ _MAX_BOUNDS = 3
 _ASYMPTOTE: style.Look = {"linestyle": "--", "linewidth": 1.1, "color": "black", "zorder": 2.5}
 _LIMIT: style.Look = _ASYMPTOTE | {"linestyle": "-."}
 _CONTINUED: style.Look = {"linestyle": ":", "linewidth": 2.5}
-_TITLE = r"Quadratic loss, $\eta = \tilde\eta = \lambda = \tilde\lambda = 1$"
+TITLE = r"Quadratic loss, $\eta = \tilde\eta = \lambda = \tilde\lambda = 1$"
+_BESIDE_THE_GAME = (
+    "The paper's Figure 1, which is the norm-only error on the noise branch, beside the true error "
+    "of the game's solution: against α, and against r at the largest α."
+)
+_THE_TEST = (
+    "Stationary points of finite games lie on the paper's curve, "
+    "and their generators have no overlap with the teacher."
+)
 
 
 def paper_figures(results: Results) -> Iterator[tuple[str, Figure]]:
@@ -49,15 +58,25 @@ def _beside_the_game(results: Results) -> Figure:
     games = evenly_spaced(games[::-1], _MAX_BOUNDS)
     colours, markers = ratio_colours(results), size_markers(results)
 
-    figure = Figure(figsize=(4 * len(games) + 7, 7.6), layout="constrained")
-    top, bottom = figure.subplots(2, 1 + len(games), sharex="row", sharey="row")
+    count = 1 + len(games)
+    if count <= page.most_columns():
+        figure, axes = page.new_page(2 * count, count)
+        top, bottom = axes[:count], axes[count:]
+    else:
+        figure, axes = page.new_page(2 * count, 2, least=9)
+        top, bottom = axes[::2], axes[1::2]
+    for first, *others in (top, bottom):
+        for ax in others:
+            ax.sharex(first)
+            ax.sharey(first)
     theory = games[0].results["theory"]
     largest = theory.alpha.values[-1]
     legend = paper_curve(top[0], {"theory": theory}, "alpha", colours)
     legend |= paper_curve(bottom[0], {"theory": theory}, "r", {largest: "0.55"})
-    legend["lower panels: theory"] = Line2D([], [], color="0.55", gid="0 z")
     legend[r"the game's limit as $\alpha \to \infty$"] = Line2D([], [], gid="4 z", **_LIMIT)
-    top[0].set_title("The paper's Figure 1: noise branch\n(no overlap; it does not solve the game)")
+    page.set_title(
+        top[0], "The paper's Figure 1: noise branch\n(no overlap; it does not solve the game)"
+    )
     for panel, upper, lower in zip(games, top[1:], bottom[1:], strict=True):
         q_max = panel.setting["q_max"]
         legend |= curves(upper, panel.results, "eps", "alpha", "r", colours, markers)
@@ -65,16 +84,14 @@ def _beside_the_game(results: Results) -> Figure:
         r = theory.r.values
         lower.plot(r, paper.limit_of_eps(r, np.isfinite(q_max)), **_LIMIT)
         remark = "no line where it is unbounded" if np.isinf(q_max) else "bounded discriminator"
-        upper.set_title(f"The game, {style.value_label(theory.q_max, q_max)}\n{remark}")
+        page.set_title(upper, f"The game, {style.value_label(theory.q_max, q_max)}\n{remark}")
         for ax in (upper, lower):
-            ax.set_ylabel(r"true error $\|w - w^*\|^2/d$")
+            ax.set_ylabel(r"true error, $\|w - w^*\|^2/d$")
 
     for ax in bottom:
-        ax.set_title(f"at {style.value_label(theory.alpha, largest)}", fontsize="medium")
+        page.set_title(ax, f"at {style.value_label(theory.alpha, largest)}")
     bottom[0].set_ylim(-0.05, 1.6)
-    figure.suptitle(_TITLE)
-    add_legend(figure, legend)
-    return figure
+    return page.finish(figure, TITLE, legend, _BESIDE_THE_GAME)
 
 
 def in_setting(dataset: xr.Dataset) -> xr.Dataset | None:
@@ -93,13 +110,15 @@ def ratio_colours(results: Results, ratios: Sequence[float] = ()) -> dict[float,
     r = results["theory"].r
     if not ratios and len(results) == 1:
         ratios = np.unique(r.sel(r=list(_RATIOS), method="nearest")).tolist()
-    return dict(zip(ratios, itertools.cycle(style.LINE_COLOURS))) or line_colours(results, "r")
+    return dict(zip(ratios, itertools.cycle(style.palette()))) or line_colours(results, "r")
 
 
-def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -> Legend:
+def paper_curve(
+    ax: Axes, results: Results, x: str, colours: dict[float, str], pen: Pen = USUAL
+) -> Legend:
     """The norm-only error on the noise branch against α or r, with any simulations of it."""
     noise, hue = _on_noise_branch(results, "eps_norm"), "r" if x == "alpha" else "alpha"
-    legend = curves(ax, noise, "eps_norm", x, hue, colours, size_markers(noise))
+    legend = curves(ax, noise, "eps_norm", x, hue, colours, size_markers(noise), pen)
     theory = noise["theory"]
     for value, colour in colours.items():
         if value not in theory[hue].values:
@@ -112,36 +131,45 @@ def paper_curve(ax: Axes, results: Results, x: str, colours: dict[float, str]) -
             # At r = ½ both terms vanish, which a log scale cannot show.
             terms = np.where((line.alpha >= 100) & (terms > 0) & (value < 1), terms, np.nan)
         ax.plot(line[x], terms, **_ASYMPTOTE)
-    ax.set_ylabel(r"norm-only error $(\|w\|/\sqrt{d} - 1)^2$")
+    ax.set_ylabel(r"norm-only error, $(\|w\|/\sqrt{d} - 1)^2$")
     if x == "alpha":
         # Where the norm passes 1 this error dips without limit.
         ax.set(yscale="log", ylim=(min(1 / theory.alpha.values[-1], 0.01), 100))
     else:
-        ax.set_title(
-            ", ".join(f"at {style.value_label(theory.alpha, value)}" for value in colours),
-            size="medium",
-        )
-        legend = {label: handle for label, handle in legend.items() if "mean" in label}
+        page.set_title(ax, ", ".join(f"at {style.value_label(theory.alpha, a)}" for a in colours))
+        # The title names the one line.
+        legend = {
+            Label("", series=True) if getattr(label, "series", False) else label: handle
+            for label, handle in legend.items()
+        }
+    continued = Label("no noise branch: continued by 1", "continued by 1")
     return legend | {
-        "the paper's asymptote": Line2D([], [], gid="4", **_ASYMPTOTE),
-        "no noise branch: continued by 1": Line2D([], [], color="0.4", gid="5", **_CONTINUED),
+        Label("the paper's asymptote", "asymptote"): Line2D([], [], gid="4", **_ASYMPTOTE),
+        continued: Line2D([], [], color="0.4", gid="5", **_CONTINUED),
     }
 
 
+def paper_overlap(
+    ax: Axes, results: Results, x: str, colours: dict[float, str], pen: Pen = USUAL
+) -> Legend:
+    """The overlap with the teacher of the generators on the paper's curve."""
+    noise, hue = _on_noise_branch(results, "overlap"), "r" if x == "alpha" else "alpha"
+    legend = curves(ax, noise, "overlap", x, hue, colours, size_markers(noise), pen)
+    ax.set(ylabel=r"overlap $|w \cdot w^*|/d$", ylim=(-0.05, 1.05))
+    ax.axhline(1, color="0.5", linewidth=0.8)
+    ax.annotate("the teacher", (0.04, 0.93), xycoords="axes fraction", color="0.4", va="top")
+    return legend
+
+
 def _put_to_the_test(results: Results) -> Figure:
-    figure = Figure(figsize=(12, 4.6), layout="constrained")
-    left, right = figure.subplots(1, 2, sharex=True)
-    colours, noise = ratio_colours(results), _on_noise_branch(results, "overlap")
+    figure, (left, right) = page.new_page(2, 2)
+    right.sharex(left)
+    colours = ratio_colours(results)
     legend = paper_curve(left, results, "alpha", colours)
-    curves(right, noise, "overlap", "alpha", "r", colours, size_markers(noise))
-    left.set_title("The paper's curve, and finite games")
-    right.set(ylabel=r"overlap $|w \cdot w^*|/d$", ylim=(-0.05, 1.05))
-    right.axhline(1, color="0.5", linewidth=0.8)
-    right.annotate("the teacher", (0.02, 0.9), xycoords="axes fraction", color="0.4")
-    right.set_title("The same generators' overlap with the teacher")
-    figure.suptitle(f"{_TITLE}, noise branch")
-    add_legend(figure, legend)
-    return figure
+    paper_overlap(right, results, "alpha", colours)
+    page.set_title(left, "The paper's curve, and finite games")
+    page.set_title(right, "The same generators' overlap with the teacher")
+    return page.finish(figure, f"{TITLE}, noise branch", legend, _THE_TEST)
 
 
 def _on_noise_branch(results: Results, name: str) -> Results:

@@ -1,17 +1,23 @@
 """What this model adds to `saddlesweep.plots`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import xarray as xr
 from matplotlib.axes import Axes
 
 from saddlesweep.datasets.described import described
-from saddlesweep.datasets.grids import require
+from saddlesweep.datasets.grids import is_numeric, require, swept
 from saddlesweep.datasets.trials import with_fresh_means
 from saddlesweep.errors import InputError
 from saddlesweep.models.linear_gan import paper_figure
 from saddlesweep.models.linear_gan.ratio_figure import ratio_panel
-from saddlesweep.plots.single import refuse_other_axes, with_legend
+from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts.choices import either, one_of
+from saddlesweep.plots.parts.legends import Legend
+from saddlesweep.plots.parts.one_panel import LegendChoice, draw_panel
+from saddlesweep.plots.parts.pen import Pen
+from saddlesweep.plots.single import refuse_other_axes
 
 
 def paper_curve(
@@ -20,6 +26,12 @@ def paper_curve(
     x: str = "alpha",
     r: Sequence[float] = (),
     ax: Axes | None = None,
+    *,
+    y: str = "eps_norm",
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
 ) -> Axes:
     """The paper's Figure 1.
 
@@ -29,6 +41,12 @@ def paper_curve(
         x: "alpha" for the left panel, or "r" for the right one, at the largest α.
         r: The curves of the left panel.
         ax: Where to draw; by default in a new figure.
+        y: "eps_norm", as in the paper, or "overlap" for the same generators' overlap.
+        label: For the legend: a text, a list with one for each curve, or a dict by r.
+        color: One for all, a list with one for each curve, or a dict by r.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -40,11 +58,12 @@ def paper_curve(
     """
     if x not in ("alpha", "r"):
         raise InputError(f"expected 'alpha' or 'r'; found {x!r}", "x")
+    one_of(y, ("eps_norm", "overlap"), "y")
     require(theory, "paper_curve", "branch_eps_norm", "alpha", "r", swept=(x,))
     given = {"theory": theory}
     if exact is not None:
         require(exact, "paper_curve (from `stationary=True`)", "branch_eps_norm_mean")
-        given["exact"] = with_fresh_means(exact, "paper_curve", "branch_eps_norm")
+        given["exact"] = with_fresh_means(exact, "paper_curve", f"branch_{y}")
     results = {}
     for method, dataset in described(given).items():
         part = paper_figure.in_setting(dataset)
@@ -54,18 +73,41 @@ def paper_curve(
         results[method] = part.expand_dims([n for n in ("alpha", "r") if n not in part.dims])
     if lacking := [value for value in r if value not in theory.r.values]:
         raise InputError(f"the theory's grid lacks {lacking[0]}", "r")
-    largest = {theory.alpha.values.max().item(): "C0"}
+    largest = {theory.alpha.values.max().item(): style.palette()[0]}
     colours = paper_figure.ratio_colours(results, list(r)) if x == "alpha" else largest
-    return with_legend(ax, lambda ax: paper_figure.paper_curve(ax, results, x, colours))
+    panel = paper_figure.paper_curve if y == "eps_norm" else paper_figure.paper_overlap
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        return panel(ax, results, x, pen.colours(colours), pen)
+
+    return draw_panel(draw, ax, [paper_figure.TITLE], label, color, legend, keywords)
 
 
-def best_ratio(best: xr.Dataset, name: str = "r_best", ax: Axes | None = None) -> Axes:
+def best_ratio(
+    best: xr.Dataset,
+    name: str | None = None,
+    ax: Axes | None = None,
+    *,
+    x: str = "alpha",
+    y: str | None = None,
+    label: Any = None,
+    color: Any = None,
+    legend: LegendChoice = True,
+    **keywords: Any,
+) -> Axes:
     """The best ratio of fake to real data against α, for each reading.
 
     Args:
         best: From `analysis.best_ratio`.
-        name: `r_best`, `error` or `exponent`.
+        name: `r_best`, the default, `error` or `exponent`.
         ax: Where to draw; by default in a new figure.
+        x: The parameter along the horizontal axis.
+        y: The same as `name`.
+        label: For the legend: a text, a list with one for each reading, or a dict by name.
+        color: One for all, a list with one for each reading, or a dict by name.
+        legend: False for none, a place such as "upper left", or keywords for `Axes.legend`.
+        **keywords: Matplotlib's for lines and error bars, such as `lw`; those for axes, such as
+            `xlim` or `yscale`; `figsize`; and `title`, which may be True for the fixed values.
 
     Returns:
         The axes.
@@ -76,7 +118,14 @@ def best_ratio(best: xr.Dataset, name: str = "r_best", ax: Axes | None = None) -
         >>> best_ratio(best, "error").get_yscale()
         'log'
     """
-    require(best, "plots.best_ratio", "r_best", name, swept=("alpha",))
-    refuse_other_axes("plots.best_ratio", best, ("alpha",))
+    name = either(name, y) or "r_best"
+    require(best, "plots.best_ratio", "r_best", name, swept=(x,))
+    one_of(x, [each for each in swept(best) if is_numeric(best[each])], "x")
+    refuse_other_axes("plots.best_ratio", best, (x,))
     best = best if "reading" in best.dims else xr.concat([best], "reading")
-    return with_legend(ax, lambda ax: ratio_panel(ax, best.compute(), name))
+    best = described({"best": best.compute()})["best"]
+
+    def draw(ax: Axes, pen: Pen) -> Legend:
+        return ratio_panel(ax, best, name, x, pen)
+
+    return draw_panel(draw, ax, style.fixed_labels(best), label, color, legend, keywords)

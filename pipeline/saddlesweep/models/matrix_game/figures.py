@@ -1,7 +1,8 @@
 """The figures of a sweep. The game has one phase, so maps take the place of a phase diagram."""
 
+from saddlesweep.datasets.panels import Results
 from saddlesweep.plots import default_figures
-from saddlesweep.plots.parts.panels import Figures, Results
+from saddlesweep.plots.parts.panels import Figures
 
 
 def draw(results: Results, analyses: Results) -> Figures:

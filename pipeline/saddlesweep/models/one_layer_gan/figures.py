@@ -7,17 +7,18 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
 from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import is_numeric, swept
+from saddlesweep.datasets.panels import Results
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
 from saddlesweep.models.one_layer_gan.scaling import fit_slope, in_fit
 from saddlesweep.models.one_layer_gan.status import Status
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots.parts import style
+from saddlesweep.plots.parts import page, style
 from saddlesweep.plots.parts.curves import mean_markers
-from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures
+from saddlesweep.plots.parts.legends import Legend
+from saddlesweep.plots.parts.panels import Figures, facet_figures
 
 _AXIS_LABELS = {
     "cov_error": r"error $\|\Sigma_*^{-1/2}\Sigma\Sigma_*^{-1/2} - I\|_F$",
@@ -30,6 +31,12 @@ _RIVALS: dict[str, tuple[str, style.Look]] = {
     ),
     "moment_error": ("moments of all samples", {"linestyle": ":", "marker": "^", "markersize": 4}),
 }
+_CAPTIONS = {
+    "errors": "The error of the learned covariance for each d, beside those of other estimators.",
+    "total_variation": "The total variation between the learned and the true distribution.",
+    "collapse": "The error of the learned covariance against d(d + 1)/n. "
+    "With an invertible activation, all d fall on one curve.",
+}
 _FLAGGED: style.Look = {"linestyle": "", "marker": "x", "markersize": 3.5, "alpha": 0.4}
 
 
@@ -39,9 +46,11 @@ def draw(results: Results, analyses: Results) -> Figures:
     varying = [name for name in swept(train) if is_numeric(train[name])]
     x = "n" if "n" in varying or not varying else varying[0]
     heading = f"Nested SGDA: mean ± s.e. (trials: {train.sizes['trial']})"
-    for page, name in [("errors", "cov_error"), ("total_variation", "tv")]:
-        yield from facet_figures(page, heading, results, (x,), partial(_errors, name=name, x=x))
-    yield from facet_figures("collapse", heading, results, ("n",), _collapse)
+    for file, name in [("errors", "cov_error"), ("total_variation", "tv")]:
+        panel = partial(_errors, name=name, x=x)
+        yield from facet_figures(file, heading, results, (x,), panel, caption=_CAPTIONS[file])
+    caption = _CAPTIONS["collapse"]
+    yield from facet_figures("collapse", heading, results, ("n",), _collapse, caption=caption)
 
 
 def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
@@ -65,13 +74,13 @@ def _errors(ax: Axes, panel: Results, name: str, x: str) -> Legend:
             if np.isfinite(fit.slope_sem):
                 text += f" ± {fit.slope_sem:.3f}"
             curve = fit.prefactor * fitted**fit.slope
-            slopes += ax.plot(fitted, curve, color=colour, label=text.replace("-", "−"))
+            ax.plot(fitted, curve, color=colour)
+            slopes.append(f"{text.replace('-', '−')} at {style.point_label(runs, ['d'])}")
             legend["fit where all trials are solved"] = Line2D([], [], color="0.2", gid="1")
     if slopes:
-        ax.legend(handles=slopes, title="slope", fontsize="x-small", title_fontsize="x-small")
+        ax.set_title(page.heading(["slope " + slopes[0], *slopes[1:]]))
     scale = "log" if x == "n" or is_logarithmic(at) else "linear"
     ax.set(xscale=scale, xlabel=style.axis_label(train[x]), yscale="log", ylabel=_AXIS_LABELS[name])
-    _thin_labels(ax, at)
     return legend
 
 
@@ -84,22 +93,12 @@ def _collapse(ax: Axes, panel: Results) -> Legend:
     ends = np.array([ratio.min() / 2, ratio.max() * 2])
     (line,) = ax.plot(ends, np.sqrt(ends), color="0.2", linewidth=1, gid="1")
     ax.set(xscale="log", xlabel="$d(d + 1)/n$", yscale="log", ylabel=_AXIS_LABELS["cov_error"])
-    _thin_labels(ax, ends)
-    return legend | {r"$\sqrt{d(d + 1)/n}$, the law of" "\ninvertible activations": line}
-
-
-def _thin_labels(ax: Axes, at: Array) -> None:
-    """Matplotlib's labels between powers of ten run into each other on a horizontal axis."""
-    if ax.get_xscale() == "log" and at.max() > 3 * at.min():
-        steps = (1, 3) if at.max() < 1000 * at.min() else (1,)
-        ax.xaxis.set_major_locator(LogLocator(subs=steps))
-        ax.xaxis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf)))
-        ax.xaxis.set_minor_formatter(NullFormatter())
+    return legend | {r"$\sqrt{d(d + 1)/n}$, the law of invertible activations": line}
 
 
 def _sizes(train: xr.Dataset) -> Iterator[tuple[xr.Dataset, str]]:
     sizes = evenly_spaced(train.d.values, len(style.LINE_COLOURS))
-    return zip((train.sel(d=d) for d in sizes), style.LINE_COLOURS, strict=False)
+    return zip((train.sel(d=d) for d in sizes), style.palette(), strict=False)
 
 
 def _trials(ax: Axes, runs: xr.Dataset, name: str, at: Array, colour: str) -> Legend:
@@ -117,5 +116,7 @@ def _trials(ax: Axes, runs: xr.Dataset, name: str, at: Array, colour: str) -> Le
         if point.size:
             look: style.Look = _FLAGGED | {"marker": marker}
             ax.plot(at[point], values[point, trial], color=colour, **look)
-            legend[f"a trial with {flag.name}"] = Line2D([], [], color="k", gid="3", **look)
+            legend[f"a trial with {style.words(flag.name)}"] = Line2D(
+                [], [], color="k", gid="3", **look
+            )
     return legend

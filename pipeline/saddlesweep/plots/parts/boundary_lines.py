@@ -12,22 +12,29 @@ from saddlesweep.datasets.flags import flag_names
 from saddlesweep.datasets.regions import boundaries_at, boundary_points
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend
+from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 _PLAIN: style.Look = {"color": "0.1", "linewidth": 0.9}
-_KINDS: dict[str, tuple[str, style.Look]] = {
-    "": ("boundary, by root finding", {}),
-    "continuous": ("continuous transition", {}),
-    "first_order": ("first-order transition", {"linewidth": 2.4}),
-    "edge": ("end of the solution", {"linestyle": "-.", "linewidth": 1.2}),
-    "spinodal": ("spinodal", {"linestyle": "--", "linewidth": 1.2}),
-    "stability": ("limit of stability", {"linestyle": ":", "linewidth": 1.6}),
-    "jump": ("f jumps: a solution is missing", {"color": "red", "marker": "x"}),
+# For each kind: its label, a short one, and its look.
+_KINDS: dict[str, tuple[str, str, style.Look]] = {
+    "": ("boundary, by root finding", "boundary", {}),
+    "continuous": ("continuous transition", "continuous", {}),
+    "first_order": ("first-order transition", "first order", {"linewidth": 2.4}),
+    "edge": ("end of the solution", "", {"linestyle": "-.", "linewidth": 1.2}),
+    "spinodal": ("spinodal", "", {"linestyle": "--", "linewidth": 1.2}),
+    "stability": ("limit of stability", "", {"linestyle": ":", "linewidth": 1.6}),
+    "jump": ("$f$ jumps: a solution is missing", "$f$ jumps", {"color": "red", "marker": "x"}),
 }
 
 
 def draw_boundaries(
-    ax: Axes, boundaries: xr.Dataset, theory: xr.Dataset, plane: tuple[str, str], frame: Bbox
+    ax: Axes,
+    boundaries: xr.Dataset,
+    theory: xr.Dataset,
+    plane: tuple[str, str],
+    frame: Bbox,
+    pen: Pen = USUAL,
 ) -> Legend:
     """Only within `frame`, which the theory covers."""
     points = boundaries_at(boundaries, theory)
@@ -48,8 +55,10 @@ def draw_boundaries(
             x, y = np.resize([*frame.intervalx, np.nan], 3 * own.sum()), np.repeat(y[own], 3)
         else:
             return {}
-        label, look = _KINDS[kind]
-        legend[label] = line = Line2D(x, y, gid=f"0 z{order}", **_PLAIN | look)
+        label, short, look = _KINDS[kind]
+        look = _PLAIN | ({"color": pen.color} if pen.has_one_colour else {}) | look
+        line = Line2D(x, y, **pen.line(gid=f"0 z{order}", **look))
+        legend[Label(label, short, series=True)] = line
         # The boundaries may reach beyond a selection of the theory, and must not widen the axes.
         ax.add_artist(line).set_clip_box(TransformedBbox(frame, ax.transData))
     return legend

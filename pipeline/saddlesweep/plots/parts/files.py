@@ -2,18 +2,26 @@
 
 from pathlib import Path
 
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+_DPI = 160
 
 
 def save(figure: Figure, stem: Path) -> list[Path]:
-    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in ("png", "pdf")]
-    # Lay out once: it takes longer than drawing.
+    """The PNG holds the figure's label, which the report takes for its caption."""
+    png, pdf = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("png", "pdf"))
+    dpi = _DPI if rcParams["savefig.dpi"] == "figure" else rcParams["savefig.dpi"]
+    # Lay out once, and on the canvas of the PNG, which then need not measure each text again.
+    figure.set_dpi(dpi)
+    FigureCanvasAgg(figure)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-    figure.set_layout_engine(None)
     # Journals refuse Type 3 fonts, the default.
-    with rc_context({"pdf.fonttype": 42}):
-        for path in paths:
-            figure.savefig(path, dpi=160)
-    return paths
+    own = {"pdf.fonttype": 42, "figure.constrained_layout.use": False, "figure.autolayout": False}
+    with rc_context(own):
+        figure.set_layout_engine(None)
+        figure.savefig(png, dpi=dpi, metadata={"Description": str(figure.get_label()) or None})
+        figure.savefig(pdf, dpi=dpi)
+    return [png, pdf]

@@ -7,10 +7,12 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LogNorm, Normalize
 
+from saddlesweep.datasets.panels import Results, panels
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, on_plane, spans_decades
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Figures, Legend, Results, facet_figures, panels
+from saddlesweep.plots.parts import style, ticks
+from saddlesweep.plots.parts.legends import Legend
+from saddlesweep.plots.parts.panels import Figures, facet_figures
 
 _MAX_CELLS = 1500  # along an axis: more than a panel has pixels
 _MAX_TICKS = 7
@@ -25,12 +27,11 @@ def place(axis: Axis, coordinate: xr.DataArray) -> Array:
     axis.set_label_text(style.axis_label(coordinate))
     if values.size > _MAX_TICKS and np.isfinite(values).all():
         if is_logarithmic(values):
-            style.use_log_scale(axis)
+            axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         return values
-    ticks = evenly_spaced(range(values.size), _MAX_TICKS)
-    digits = 6 if values.size <= _MAX_TICKS else 3
-    shown = [float(f"{values[tick]:.{digits}g}") for tick in ticks]
-    axis.set_ticks(ticks, [f"${style.tex_number(value)}$" for value in shown])
+    shown = evenly_spaced(range(values.size), _MAX_TICKS)
+    shown = list(dict.fromkeys([shown[0], shown[-1], *shown]))
+    ticks.at(axis, shown, values[shown].tolist())
     return np.arange(values.size, dtype=float)
 
 
@@ -41,6 +42,7 @@ def map_figures(
     plane: tuple[str, ...],
     colours: Colormap,
     zero: Legend | None = None,
+    caption: str = "",
 ) -> Figures:
     """Pages of maps on one colour scale. With `zero`, its legend, zeros get the `bad` colour."""
     results = {"theory": thinned(values, plane).to_dataset(name="_shown")}
@@ -50,8 +52,6 @@ def map_figures(
         return
     norm = Normalize(0, shown.max() or 1) if zero else colour_scale(shown)
 
-    label = style.axis_label(values)
-
     def draw(ax: Axes, panel: Results) -> Legend:
         cells = on_plane(panel["theory"]["_shown"], *plane[::-1])
         axes = zip((ax.xaxis, ax.yaxis), plane, strict=True)
@@ -60,9 +60,8 @@ def map_figures(
         ax.pcolormesh(x, y, cells.values, cmap=colours, norm=norm, rasterized=True)
         return zero or {}
 
-    for page, figure in facet_figures(name, title, results, plane, draw):
-        figure.colorbar(ScalarMappable(norm, colours), ax=figure.axes, label=label)
-        yield page, figure
+    bar = ScalarMappable(norm, colours), style.axis_label(values)
+    yield from facet_figures(name, title, results, plane, draw, caption=caption, colour_bar=bar)
 
 
 def colour_scale(values: Array) -> Normalize:

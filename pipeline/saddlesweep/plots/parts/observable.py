@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 
 from saddlesweep.datasets.grids import is_numeric, listed, parameters, swept, values_in
 from saddlesweep.datasets.observables import further_dims
+from saddlesweep.datasets.panels import Results
 from saddlesweep.datasets.planes import choose_plane, leading, spans_decades, within_axes
 from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.curves import curves, line_colours, size_markers
-from saddlesweep.plots.parts.panels import Legend, Results
+from saddlesweep.plots.parts.legends import Legend
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 
 class Layout(NamedTuple):
@@ -20,30 +22,33 @@ class Layout(NamedTuple):
     left_out: list[tuple[str, float]]
 
 
-def lay_out(results: Results, name: str, axes: tuple[str, ...] = ()) -> Layout:
-    """`name` runs along its first further dimension, such as time, or else along a parameter."""
+def lay_out(results: Results, name: str, x: str | None = None, hue: str | None = None) -> Layout:
+    """By default `name` runs along its first further dimension, such as time, or a parameter."""
     results = {method: data for method, data in results.items() if name in data}
     further = further_dims(leading(results), name)
     results = {m: data for m, data in results.items() if further_dims(data, name) == further}
     if further:
-        results = _along(results, name, further)
+        results = _along(results, name, further, x or further[0])
     plane = choose_plane(leading(results))
-    x = (*axes, *further, _first_axis(results, plane))[0]
+    x = x or (*further, _first_axis(results, plane))[0]
     results = {method: data for method, data in results.items() if x in data.coords}
     left_out: list[tuple[str, float]] = []
     if is_numeric(leading(results)[x]) and np.isfinite(leading(results)[x].values).any():
         results, left_out = within_axes(results, (x,))
-    return Layout(results, axes or (x, *_second_axis(results, plane, x)), left_out)
+    return Layout(results, (x, hue) if hue else (x, *_second_axis(results, plane, x)), left_out)
 
 
-def observable_panel(layout: Layout, name: str) -> Callable[[Axes, Results], Legend]:
+def observable_panel(
+    layout: Layout, name: str, pen: Pen = USUAL
+) -> Callable[[Axes, Results], Legend]:
     """What draws each panel, so that all have the same colours, markers and scale."""
     x, hue = layout.axes[0], layout.axes[1] if len(layout.axes) > 1 else None
-    colours, markers = line_colours(layout.results, hue), size_markers(layout.results)
+    colours = pen.colours(line_colours(layout.results, hue))
+    markers = size_markers(layout.results, None if pen is USUAL else pen.markers)
     variable = leading(layout.results)[name]
 
     def draw(ax: Axes, panel: Results) -> Legend:
-        legend = curves(ax, panel, name, x, hue, colours, markers)
+        legend = curves(ax, panel, name, x, hue, colours, markers, pen)
         ax.set_ylabel(style.axis_label(variable))
         if not _heights(ax).size:
             style.note(ax, "no values on these curves")
@@ -51,8 +56,9 @@ def observable_panel(layout: Layout, name: str) -> Callable[[Axes, Results], Leg
         # Panels share their scale, and a later one may bring values that a log scale would hide.
         drawn = _heights(*ax.get_shared_y_axes().get_siblings(ax))
         is_log = variable.attrs.get("scale") == "log" or spans_decades(drawn)
-        ax.set_yscale("log" if is_log and drawn.min() > 0 else "linear")
-        ax.autoscale(axis="y")
+        if (scale := "log" if is_log and drawn.min() > 0 else "linear") != ax.get_yscale():
+            ax.set_yscale(scale)
+        ax.autoscale_view(scalex=False)
         return legend
 
     return draw
@@ -65,13 +71,14 @@ def _heights(*axes: Axes) -> np.ndarray:
     return heights[np.isfinite(heights)]
 
 
-def _along(results: Results, name: str, further: list[str]) -> Results:
-    """With the other further dimensions as parameters, which gives them colours or panels."""
-    if any(f"theory_{name}" in data for data in results.values()):
+def _along(results: Results, name: str, further: list[str], x: str) -> Results:
+    """With the further dimensions other than `x` as parameters: they get colours or panels."""
+    if x in further and any(f"theory_{name}" in data for data in results.values()):
         # These hold the theory's whole curve at each of their points, which its grid may miss.
         results = {method: data for method, data in results.items() if method != "theory"}
+    others = [dim for dim in further if dim != x]
     return {
-        method: data.assign_coords({dim: data[dim].assign_attrs(symbol="") for dim in further[1:]})
+        method: data.assign_coords({dim: data[dim].assign_attrs(symbol="") for dim in others})
         for method, data in results.items()
     }
 

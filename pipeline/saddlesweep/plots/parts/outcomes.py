@@ -14,7 +14,8 @@ from saddlesweep.datasets.grids import SOLVED_SHARE
 from saddlesweep.datasets.planes import as_points
 from saddlesweep.errors import InputError
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend
+from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 # A model's `outcomes`. From a simulation at one size: by label, a mask or (mask, colour).
 Solutions = Callable[[xr.Dataset], Mapping[str, Any]]
@@ -39,6 +40,7 @@ def draw_outcomes(
     plane: tuple[str, ...],
     solutions: Solutions | None,
     order: int,
+    pen: Pen = USUAL,
 ) -> Legend:
     """At the largest size. `order` numbers the simulation, and chooses its marker."""
     if "d" in simulation.dims:
@@ -49,13 +51,18 @@ def draw_outcomes(
         x, y, chosen = as_points(where, plane)
         if chosen.any():
             look: style.Look = {"marker": "x" if colour == "none" else marker, "markersize": size}
-            look |= {"markeredgecolor": "black", "markeredgewidth": 0.7}
-            look |= {"linestyle": "", "color": colour}
+            look |= {"markeredgecolor": "black", "markeredgewidth": 0.7, "color": colour}
             # The larger marker goes behind, so that both show at a shared point.
-            ax.plot(x[chosen], y[chosen], zorder=5 - order / 10, clip_on=False, **look)
-            entry = Line2D([], [], gid=f"1 {order} {index:03}", **look)
-            legend[f"{style.method_label(simulation)}: {style.plain(label)}"] = entry
+            look = pen.points(zorder=5 - order / 10, clip_on=False, **look)
+            ax.plot(x[chosen], y[chosen], **look)
+            method, short = style.method_label(simulation), label.removeprefix("solved, ")
+            entry = Label(f"{method}: {_shown(label)}", _shown(short), group=method)
+            legend[entry] = Line2D([], [], **look | {"gid": f"1 {order} {index:03}"})
     return legend
+
+
+def _shown(label: str) -> str:
+    return style.words(label) if label.isidentifier() else style.typeset(label)
 
 
 def status_colours(statuses: list[str]) -> dict[str, str]:

@@ -1,21 +1,19 @@
 """Facets: one panel for each setting of the parameters that are not on a panel's own axes."""
 
-import math
 from collections.abc import Callable, Iterator
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from saddlesweep.datasets.panels import MAX_PANELS, Panel, Results, coordinates, panels
 from saddlesweep.numerics.arrays import slices
-from saddlesweep.plots.parts.style import value_label
+from saddlesweep.plots.parts import page, style
+from saddlesweep.plots.parts.legends import Legend
 
-Legend = dict[str, Artist]
 Figures = Iterator[tuple[str, Figure]]  # with the names of their files
 
 PANELS_PER_PAGE = 12
-_LABELS_PER_LINE = 7
 
 
 def facet_figures(
@@ -25,51 +23,42 @@ def facet_figures(
     plane: tuple[str, ...],
     draw: Callable[[Axes, Results], Legend],
     most: int = MAX_PANELS,
+    caption: str = "",
+    colour_bar: tuple[ScalarMappable, str] | None = None,
 ) -> Figures:
     """Pages of panels, named `name`, `name_2`, …. `draw` fills one panel."""
     chosen, thinned = panels(results, plane, most)
     coords = coordinates(results)
-    varying = [n for n in coords if len({panel.setting.get(n) for panel in chosen}) > 1]
+    values = {n: {panel.setting.get(n) for panel in chosen} for n in coords}
+    varying = [n for n in coords if len(values[n]) > 1]
 
-    def label(panel: Panel, of_varying: bool) -> str:
+    def labels(panel: Panel, of_varying: bool) -> list[str]:
         shown = [(n, value) for n, value in panel.setting.items() if (n in varying) == of_varying]
-        labels = [value_label(coords[n], value) for n, value in shown]
-        lines = slices(len(labels), 3 if of_varying else _LABELS_PER_LINE)
-        return "\n".join(",  ".join(labels[line]) for line in lines)
+        return [style.value_label(coords[n], value, values[n]) for n, value in shown]
 
-    heading = [title, label(chosen[0], of_varying=False)]
-    if thinned:
-        heading.append("(a selection of the swept values)")
-    last = len({panel.setting.get(varying[-1]) for panel in chosen}) if varying else 1
-    for page, part in enumerate(slices(len(chosen), PANELS_PER_PAGE), start=1):
-        count = len(chosen[part])
-        columns = min(last if 1 < last <= 4 else 3, count)
-        rows = math.ceil(count / columns)
-        figure = Figure(figsize=(4 * columns + 3.4, 3.2 * rows + 1.4), layout="constrained")
+    title = page.heading(
+        title,
+        labels(chosen[0], of_varying=False),
+        *option_lines(results),
+        "(a selection of the swept values)" if thinned else "",
+    )
+    last = len(values[varying[-1]]) if varying else 1
+    for number, part in enumerate(slices(len(chosen), PANELS_PER_PAGE), start=1):
+        figure, axes = page.new_page(len(chosen[part]), last if 1 < last <= 4 else 3, shared=True)
         legend: Legend = {}
-        first = None
-        for index, panel in enumerate(chosen[part]):
-            ax = figure.add_subplot(rows, columns, index + 1, sharex=first, sharey=first)
-            first = first or ax
+        for ax, panel in zip(axes, chosen[part], strict=True):
             legend |= draw(ax, panel.results)
-            # With a height of its own, a title spares the measuring of all that is on the axes.
-            ax.set_title(label(panel, of_varying=True), fontsize="medium", y=1)
-            if index % columns:
-                ax.set_ylabel("")
-            if index + columns < count:
-                ax.set_xlabel("")
-        figure.suptitle("\n".join(filter(None, heading)))
-        add_legend(figure, legend)
-        yield name if page == 1 else f"{name}_{page}", figure
+            page.set_title(ax, page.heading(labels(panel, of_varying=True), ax.get_title()))
+        page.label_outer(axes)
+        page.finish(figure, title, legend, caption, colour_bar)
+        yield name if number == 1 else f"{name}_{number}", figure
 
 
-def add_legend(figure: Figure, legend: Legend) -> None:
-    if legend:
-        handles, labels = sorted_entries(legend)
-        figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize="small")
-
-
-def sorted_entries(legend: Legend) -> tuple[list[Artist], list[str]]:
-    """By their handles' `gid`, so that the order is not that of first use."""
-    labels = sorted(legend, key=lambda label: legend[label].get_gid() or "")
-    return [legend[label] for label in labels], labels
+def option_lines(results: Results) -> list[str]:
+    """For a title: what each simulation does otherwise than by default."""
+    chosen = {method: style.option_labels(dataset) for method, dataset in results.items()}
+    return [
+        f"{style.words(method)} with {style.SEPARATOR.join(labels)}"
+        for method, labels in chosen.items()
+        if labels
+    ]

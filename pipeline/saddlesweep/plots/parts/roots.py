@@ -1,5 +1,6 @@
 """Every root of a free energy along one line of the grid, with the selected one solid."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,12 +12,14 @@ from matplotlib.lines import Line2D
 from scipy.optimize import linear_sum_assignment
 
 from saddlesweep.datasets.flags import flag_codes
-from saddlesweep.datasets.grids import parameters, swept
+from saddlesweep.datasets.grids import swept
 from saddlesweep.datasets.observables import observables
 from saddlesweep.datasets.planes import choose_plane, is_logarithmic, spans_decades
 from saddlesweep.numerics.arrays import Array
-from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.parts import page, style
+from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.lines import COARSE
+from saddlesweep.plots.parts.pen import USUAL, Pen
 
 _MAX_PANELS, _MAX_LINES_SEARCHED = 9, 200
 _LOOKS: dict[str, style.Look] = {
@@ -34,19 +37,19 @@ def roots_figure(theory: xr.Dataset) -> Iterator[tuple[str, Figure]]:
     _, along, line = max((_busiest_line(theory, name) for name in plane), key=lambda x: x[0])
     line = line.load()
     names = [None, *observables(line), *(["stable"] if "stable" in line else [])][:_MAX_PANELS]
-    columns = 2 if len(names) == 4 else min(len(names), 3)
-    rows = -(-len(names) // columns)
-    figure = Figure(figsize=(3.8 * columns + 2, 2.9 * rows + 0.8), layout="constrained")
+    figure, axes = page.new_page(len(names), 2 if len(names) == 4 else 3)
     legend: Legend = {}
-    for index, name in enumerate(names):
-        legend |= draw_roots(figure.add_subplot(rows, columns, index + 1), line, along, name)
-    fixed = [name for name in parameters(line) if not line[name].ndim]
-    figure.suptitle(f"Every root of the free energy\n{style.point_label(line, fixed)}".strip())
-    add_legend(figure, legend)
+    for ax, name in zip(axes, names, strict=True):
+        legend |= draw_roots(ax, line, along, name)
+    page.finish(
+        figure, page.heading("Every root of the free energy", style.fixed_labels(line)), legend
+    )
     yield "branches", figure
 
 
-def draw_roots(ax: Axes, line: xr.Dataset, along: str, name: str | None) -> Legend:
+def draw_roots(
+    ax: Axes, line: xr.Dataset, along: str, name: str | None, pen: Pen = USUAL
+) -> Legend:
     """`line` has the one swept parameter `along`.
 
     Without a `name`, draw f minus that of the solution: f itself differs too little to be seen.
@@ -61,12 +64,13 @@ def draw_roots(ax: Axes, line: xr.Dataset, along: str, name: str | None) -> Lege
     legend: Legend = {}
     branches = np.array([label.partition("#")[0] for label in line.branch.values.tolist()])
     places = _places(line, along)
-    for order, branch in enumerate(dict.fromkeys(branches.tolist())):
-        colour = style.LINE_COLOURS[order % len(style.LINE_COLOURS)]
+    colours = dict(zip(dict.fromkeys(branches.tolist()), itertools.cycle(style.palette())))
+    for order, (branch, colour) in enumerate(pen.colours(colours).items()):
         for track in _tracks(
             np.flatnonzero(branches == branch), verdict != codes["absent"], places
         ):
-            legend[style.plain(branch)] = Line2D([], [], color=colour, gid=f"0 {order:03}")
+            sample = Line2D([], [], **pen.line(color=colour, gid=f"0 {order:03}"))
+            legend[Label(style.words(branch), series=True, key=branch)] = sample
             starts = np.flatnonzero(np.diff(looks[*track.T], prepend=-1))
             for start, stop in zip(starts, [*starts[1:], len(track)], strict=True):
                 rank = looks[*track[start]]
@@ -75,9 +79,11 @@ def draw_roots(ax: Axes, line: xr.Dataset, along: str, name: str | None) -> Lege
                 start -= start > 0 and looks[*track[start - 1]] < rank
                 stop += stop < len(track) and looks[*track[stop]] < rank
                 slots, points = track[start:stop].T
-                marker = "." if len(points) == 1 else ""
-                ax.plot(x[points], y[slots, points], color=colour, marker=marker, **look)
-                legend[label] = Line2D([], [], color="0.2", gid=f"1 {rank}", **look)
+                marker = "." if len(points) == 1 or x.size <= COARSE else ""
+                # The dashes carry a meaning, so a user's go to the selected root alone.
+                look = pen.line(**look) | ({"linestyle": look["linestyle"]} if rank else {})
+                ax.plot(x[points], y[slots, points], **{"color": colour, "marker": marker} | look)
+                legend[label] = Line2D([], [], **look | {"color": "0.2", "gid": f"1 {rank}"})
 
     ax.set_xscale("log" if is_logarithmic(x) else "linear")
     is_size = name not in (None, "value", "stable")

@@ -1,59 +1,109 @@
 """Colours and labels, shared by all figures. Only a `symbol` is TeX; all other text stays text."""
 
-import textwrap
+import re
 from collections.abc import Hashable, Iterable
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
-from matplotlib.mathtext import MathTextParser
-from matplotlib.ticker import LogFormatterSciNotation
+from matplotlib.colors import to_hex
+from matplotlib.textpath import text_to_path
+
+from saddlesweep.datasets.grids import listed, parameters
+from saddlesweep.model.parameter import default_symbol, upright
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 VERMILION, SKY, YELLOW, BLACK = "#D55E00", "#56B4E9", "#F0E442", "#000000"
 LINE_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY, BLACK, "#999933")
-_LABEL_WIDTH = 40  # letters that fit beside a panel
+# Between the values in a title. A long title breaks here.
+SEPARATOR = ",  "
+NOTE = "note"  # the gid of a remark inside a panel
 
 Look = dict[str, Any]  # keywords for an artist
+
+# In a meaning: a name with an underscore, or a letter on its own other than the words "a" and "I".
+_NAME_IN_TEXT = re.compile(
+    r"(?<![\w.'’$\\-])(?:[A-Za-z]\w*_[A-Za-z0-9]+|[b-zB-HJ-Z])(?![A-Za-z0-9_'’$\u0300-\u036f-]|\.\w)"
+)
+
+
+def palette() -> tuple[str, ...]:
+    """The colours of lines: those of the user's Matplotlib style first, if it has its own."""
+    cycle = rcParams["axes.prop_cycle"]
+    if cycle == rcParamsDefault["axes.prop_cycle"]:
+        return LINE_COLOURS
+    own = map(to_hex, cycle.by_key().get("color", []))
+    return tuple(dict.fromkeys([*own, *map(to_hex, LINE_COLOURS)]))[: len(LINE_COLOURS)]
 
 
 def axis_label(values: xr.DataArray) -> str:
     """For a parameter or a variable: its symbol or name, and its meaning."""
     name = str(values.name)
     meaning = str(values.attrs.get("long_name", name))
-    if meaning == name:
-        return symbol(values)
-    return f"{symbol(values)}, {plain(wrapped(meaning))}"
+    return symbol(values) if meaning == name else f"{symbol(values)}, {typeset(meaning)}"
 
 
 def symbol(values: xr.DataArray) -> str:
-    tex = values.attrs.get("symbol", "")
-    return f"${tex}$" if _is_tex(tex) else plain(str(values.name))
+    return name_label(str(values.name), values.attrs.get("symbol", ""))
 
 
-def value_label(coordinate: xr.DataArray, value: Any) -> str:
-    """`value` is a number, the name of a choice, or the formula that the parameter follows."""
+def name_label(name: str, tex: str = "") -> str:
+    """The symbol `tex`, else the one that a name such as `q_hat` spells, else the name in words."""
+    if not tex or tex == default_symbol(name):
+        stem, _, accent = name.rpartition("_")
+        if accent in ("hat", "bar", "tilde") and default_symbol(stem) != upright(stem):
+            tex = rf"\{accent}{{{default_symbol(stem)}}}"
+        else:
+            tex = default_symbol(name)
+    return f"${tex}$" if tex != upright(name) and _is_tex(tex) else words(name)
+
+
+def value_label(coordinate: xr.DataArray, value: Any, among: Iterable[Any] = ()) -> str:
+    """`value` is a number, the name of a choice, or the formula that the parameter follows.
+
+    A number with many digits is rounded, but not so far that it looks like one of those `among`.
+    """
+    name = symbol(coordinate)
     if isinstance(value, str | bool):
-        is_formula = coordinate.dtype.kind in "iuf"
-        start = f"{symbol(coordinate)} = " if is_formula else plain(f"{coordinate.name}: ")
-        return start + plain(wrapped(str(value)))
-    tex = coordinate.attrs.get("symbol", "")
-    if _is_tex(tex):
-        return f"${tex} = {tex_number(value)}$"
-    return f"{symbol(coordinate)} = ${tex_number(value)}$"
+        if coordinate.dtype.kind in "iuf":
+            return f"{name} = {plain(str(value))}"
+        return f"{words(str(coordinate.name))}: {words(str(value))}"
+    shown = rounded(value, [*among, *np.ravel(coordinate)])
+    is_exact = shown == value or abs(shown - value) <= 1e-12 * abs(value)
+    equals, number = "=" if is_exact else "≈", tex_number(shown)
+    if name.startswith("$"):
+        return f"{name[:-1]} {equals} {number}$"
+    return f"{name} {equals} ${number}$"
 
 
-def point_label(point: xr.Dataset, names: Iterable[Hashable]) -> str:
-    return ",  ".join(value_label(point[name], point[name].item()) for name in names)
+def point_label(
+    point: xr.Dataset, names: Iterable[Hashable], grid: xr.Dataset | None = None
+) -> str:
+    """`grid` has the other points, from which this one must differ."""
+    grid = point if grid is None else grid
+    return SEPARATOR.join(value_label(grid[name], point[name].item()) for name in names)
+
+
+def fixed_labels(dataset: xr.Dataset) -> list[str]:
+    """All that has one value in a `described` Dataset: parameters, settings and chosen options."""
+    fixed = [name for name in parameters(dataset) if dataset[name].size == 1]
+    return [*(point_label(dataset, [name]) for name in fixed), *option_labels(dataset)]
+
+
+def option_labels(simulation: xr.Dataset) -> list[str]:
+    """For the options that are not at their defaults, such as a batch size."""
+    values = {name: simulation.attrs[name] for name in listed(simulation, "chosen_options")}
+    return [value_label(xr.DataArray(value, name=name), value) for name, value in values.items()]
 
 
 def method_label(simulation: xr.Dataset) -> str:
     """For a simulation at one size."""
-    method = plain(simulation.attrs.get("method", "simulation"))
+    method = words(simulation.attrs.get("method", "simulation"))
     return f"{method}, {point_label(simulation, ['d'])}" if "d" in simulation.coords else method
 
 
@@ -62,47 +112,51 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def wrapped(text: str) -> str:
-    return textwrap.fill(text, _LABEL_WIDTH, break_on_hyphens=False)
+def words(name: str) -> str:
+    """A name from the code, such as that of a phase or a status, for a reader."""
+    return plain(name.replace("_", " "))
+
+
+def typeset(text: str) -> str:
+    """Users' text, with the variables that it names set as maths: "held by q_max", "w = 0"."""
+    if "$" in text:
+        return plain(text)
+    return _NAME_IN_TEXT.sub(lambda name: name_label(name[0]), text)
+
+
+def rounded(value: float, among: Iterable[Any] = ()) -> float:
+    """As it was typed if it has few digits; else to three, or as many as tell it from others."""
+    if not np.isfinite(value) or value == round(value):
+        return value
+    if abs((typed := float(f"{value:.6g}")) - value) <= 1e-12 * abs(value):
+        return typed
+    others = np.array([x for x in among if isinstance(x, Real) and x != value], dtype=float)
+    gap = np.abs(others - value).min(initial=np.inf)
+    candidates = (float(f"{value:.{digits}g}") for digits in range(3, 17))
+    return next((near for near in candidates if abs(near - value) < gap / 4), value)
 
 
 def tex_number(value: float) -> str:
+    """With a power of ten where that saves a row of zeros."""
     if np.isinf(value):
         return r"\infty" if value > 0 else r"-\infty"
-    mantissa, _, exponent = f"{value:.6g}".partition("e")
-    if not exponent:
-        return mantissa
-    power = f"10^{{{int(exponent)}}}"
-    return power if mantissa == "1" else rf"{mantissa}\times {power}"
-
-
-def use_log_scale(axis: Axis) -> None:
-    if isinstance(axis, XAxis):
-        axis.axes.set_xscale("log")
-        axis.set_minor_formatter(_FewMinorLabels(labelOnlyBase=False))
-    else:
-        axis.axes.set_yscale("log")
-
-
-class _FewMinorLabels(LogFormatterSciNotation):
-    """Over about a decade Matplotlib labels 2, 3, 4 and 6, which overlap side by side."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        assert self.axis
-        decades = np.ptp(np.log10(self.axis.get_view_interval()))
-        digit = int(f"{x:.0e}"[0])
-        is_shown = decades <= 0.4 or digit in ((3,) if decades > 1 else (2, 3, 6))
-        return super().__call__(x, pos) if is_shown else ""
+    mantissa, exponent = np.format_float_scientific(value, 14, trim="-").split("e")
+    mantissa, power = mantissa.rstrip("."), int(exponent)
+    digits = len(mantissa.lstrip("-").replace(".", ""))
+    if -4 < power < 4 or (power > 0 and digits > power - 3 and digits > 1):
+        return f"{value:.15g}"
+    factor = mantissa[:-1] if mantissa in ("1", "-1") else rf"{mantissa}\times "
+    return f"{factor}10^{{{power}}}"
 
 
 def note(ax: Axes, text: str) -> None:
-    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color="0.4")
+    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", c="0.4", gid=NOTE)
 
 
 @cache
 def _is_tex(tex: str) -> bool:
     """A symbol that Matplotlib cannot set must not cost a run its figures."""
     try:
-        return bool(tex) and "$" not in tex and bool(MathTextParser("path").parse(f"${tex}$"))
+        return "$" not in tex and bool(text_to_path.mathtext_parser.parse(f"${tex}$"))
     except ValueError:
         return False

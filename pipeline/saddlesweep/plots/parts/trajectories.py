@@ -9,12 +9,12 @@ from matplotlib.lines import Line2D
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import parameters
 from saddlesweep.datasets.planes import evenly_spaced
-from saddlesweep.numerics.arrays import slices
-from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.panels import Legend, add_legend
+from saddlesweep.plots.parts import page, style
+from saddlesweep.plots.parts.legends import Legend
 
 PREFIX = "trajectory_"
 _MAX_POINTS, _MAX_TRIALS = 4, 16
+_NARROWEST = 9  # of a panel, in font sizes
 
 
 def trajectories(training: xr.Dataset, title: str) -> Figure:
@@ -28,43 +28,38 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     sizes = {dim: size for dim, size in training.status.sizes.items() if dim != "trial"}
     # The points are chosen to span the outcomes.
     ends = training[PREFIX + names[0]].isel(step=-1).max("trial").values.ravel()
-    count, chosen = ends.size, sorted(evenly_spaced(np.argsort(ends, kind="stable"), _MAX_POINTS))
+    most = min(_MAX_POINTS, page.most_columns(least=_NARROWEST))
+    count, chosen = ends.size, sorted(evenly_spaced(np.argsort(ends, kind="stable"), most))
     varying = [name for name in sizes if sizes[name] > 1]
 
-    figure = Figure(figsize=(3.2 * len(chosen) + 4, 2.1 * len(names) + 1.3), layout="constrained")
-    axes = figure.subplots(len(names), len(chosen), sharex="col", squeeze=False)
+    figure, axes = page.new_page(len(names) * len(chosen), len(chosen), least=_NARROWEST)
     legend: Legend = {}
-    for column, index in zip(axes.T, chosen, strict=True):
+    for number, index in enumerate(chosen):
+        column = axes[number :: len(chosen)]
         place = np.unravel_index(index, tuple(sizes.values()))
         point = training.isel(dict(zip(sizes, place, strict=True))).load()
+        last = point.get("steps", point.step).max().item()
         for ax, name in zip(column, names, strict=True):
             legend |= _lines(ax, point, name)
-        lines = (style.point_label(point, varying[part]) for part in slices(len(varying), 2))
-        column[0].set_title("\n".join(lines), fontsize="medium")
-        last = point.get("steps", point.step).max().item()
-        column[-1].set(xlabel="step", xscale="symlog", xlim=(0, max(10, last)))
-    for ax, name in zip(axes[:, 0], names, strict=True):
-        ax.set_ylabel(name)
-    fixed = style.point_label(
-        point,
-        [
-            n
-            for n in (*parameters(point), "d")
-            if n in point and not {*training[n].dims} & {*varying}
-        ],
-    )
-    selection = [f"({len(chosen)} of {count} points)"] if count > len(chosen) else []
-    figure.suptitle("\n".join([title, fixed, *selection]))
-    add_legend(figure, legend)
-    return figure
+            ax.set(xlabel="step", xscale="symlog", xlim=(0, max(10, last)))
+            if not number:
+                ax.set_ylabel(style.symbol(point[name]) if name in point else style.words(name))
+        page.set_title(column[0], style.point_label(point, varying, training))
+    page.label_outer(axes, y=False)
+    fixed = [n for n in (*parameters(point), "d") if n in point]
+    fixed = [n for n in fixed if not {*training[n].dims} & {*varying}]
+    selection = f"({len(chosen)} of {count} points)" if count > len(chosen) else ""
+    settings = style.point_label(point, fixed), style.option_labels(training)
+    return page.finish(figure, page.heading(title, *settings, selection), legend, shape=0.5)
 
 
 def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
     legend: Legend = {}
-    meanings = {code: name for name, code in flag_codes(point.status).items()}
+    palette = style.palette()
+    meanings = {code: style.words(name) for name, code in flag_codes(point.status).items()}
     paths = point[PREFIX + name].transpose("trial", "step").values
     for path, code in zip(paths, point.status.values, strict=True):
-        colour = style.LINE_COLOURS[(code - 1) % len(style.LINE_COLOURS)]
+        colour = palette[(code - 1) % len(palette)]
         # Swept settings may keep different steps, and then each has gaps at the others'.
         kept = ~np.isnan(path)
         ax.plot(point.step.values[kept], path[kept], color=(colour, 0.8), linewidth=1)

@@ -14,6 +14,7 @@ from saddlesweep.errors import InputError, under
 from saddlesweep.model.code.files import at_users_line
 from saddlesweep.settings import Number, mapping
 from saddlesweep.sweep.cluster.site import Site, parse_site
+from saddlesweep.sweep.config.figures import Appearance
 from saddlesweep.sweep.config.sweeps import Sweep, parse_sweep
 from saddlesweep.sweep.config.yaml_file import YamlFile
 
@@ -27,6 +28,7 @@ class TopLevel(Seed):
     )
     cluster: Any = Field({}, description="where the tiles are computed")
     export: list[Literal["netcdf", "csv"]] = Field([], description="further copies of each sweep")
+    figures: Any = Field({}, description="the style and the width of the figures")
     tile_seconds: Number = Field(2, gt=0, description="about how long one job computes")
 
     @field_validator("export", mode="before")
@@ -44,6 +46,7 @@ class Study:
     tile_seconds: float
     export: tuple[str, ...]
     sweeps: tuple[Sweep, ...]
+    figures: Appearance
 
 
 def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
@@ -67,13 +70,15 @@ def _study(content: Any, folder: Path, source: str, text: str) -> Study:
     top = TopLevel.parse(content)
     with under("cluster"):
         site = _site(top.cluster, folder)
+    with under("figures"):
+        figures = Appearance.read(top.figures, folder)
     results = Path(top.results).expanduser().absolute()
     if results.exists() and not results.is_dir():
         raise InputError(f"{results} is a file, not a folder", "results")
     with under("sweeps"):
         sweeps = _sweeps(mapping(top.sweeps), top.seed, folder, results)
     formats = tuple(sorted({*top.export}))
-    return Study(source, text, results, site, top.tile_seconds, formats, sweeps)
+    return Study(source, text, results, site, top.tile_seconds, formats, sweeps, figures)
 
 
 def _site(values: Any, folder: Path) -> Site:
