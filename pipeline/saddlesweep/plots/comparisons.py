@@ -110,14 +110,10 @@ def approach(ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL) -> Legend:
     pen, legend = replace(pen, has_lines_and_markers=True), Legend()
     for label, look in _looks([each for each in _VERDICTS if each in verdicts], pen).items():
         own = table.isel(point=verdicts == label.key)
-        faint = {"color": to_rgba(look["color"], 0.6), "linewidth": 0.7}
-        points = (
-            np.tile(x, own.sizes["point"]),
-            *map(np.ravel, (own["mean"] - own.theory, own.error)),
-        )
-        ax.errorbar(
-            *points, **pen.bars(marker=look["marker"], markersize=3, elinewidth=0.7, **faint)
-        )
+        faint = style.Look(color=to_rgba(look["color"], 0.6), linewidth=0.7)
+        distance, error = np.ravel(own["mean"] - own.theory), np.ravel(own.error)
+        bars = pen.bars(marker=look["marker"], markersize=3, elinewidth=0.7, **faint)
+        ax.errorbar(np.tile(x, own.sizes["point"]), distance, error, **bars)
         # One line for all the fits, which NaN keeps apart.
         ends = np.array([0, x.max(), np.nan])
         fits = (own.limit - own.theory).values[:, None] + own.slope.values[:, None] * ends
@@ -144,7 +140,7 @@ def shares(ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL) -> Legend:
     colours |= pen.chosen_colours(present)
     if pen.has_one_colour:
         colours["solved"] = pen.color
-    look = {"edgecolor": "0.3"}
+    look = style.Look(edgecolor="0.3")
     look |= {name: value for name, value in pen.keywords.items() if hasattr(Patch, f"set_{name}")}
     legend: Legend = {}
     places, below = np.arange(share.d.size), np.zeros(share.d.size)

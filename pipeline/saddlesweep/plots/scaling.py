@@ -160,7 +160,7 @@ def _sizes(ax: Axes, scaling: xr.Dataset, pen: Pen, *names: str) -> Legend:
     for one, label, look in _each_size(scaling, pen):
         x, y, error = (one[name].values for name in names)
         fitted = one.in_window.values | (not _collapses(scaling))
-        for where, face in [(fitted, {}), (~fitted, {"markerfacecolor": "w"})]:
+        for where, face in [(fitted, {}), (~fitted, style.Look(markerfacecolor="w"))]:
             where = where & np.isfinite(y) & np.isfinite(x)
             if where.any():
                 ax.errorbar(x[where], y[where], error[where], **pen.bars(**look) | face)

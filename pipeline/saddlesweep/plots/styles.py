@@ -123,7 +123,7 @@ def applied(settings: Mapping[str, Any], width: float | None) -> Iterator[None]:
         page.WIDTH.reset(token)
 
 
-def read_style(style: str | Path) -> Mapping[str, Any]:
+def read_style(style: str | Path) -> Any:
     if str(style).endswith(".mplstyle"):
         try:
             return matplotlib.rc_params_from_file(style, True, use_default_template=False)
@@ -136,7 +136,7 @@ def read_style(style: str | Path) -> Mapping[str, Any]:
 
 
 def _checked(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
-    checked = matplotlib.RcParams()
+    checked: Any = matplotlib.RcParams()
     for name, value in settings.items():
         if name not in checked.validate:
             raise InputError(f"Matplotlib has no setting {name!r}", key)

@@ -54,7 +54,7 @@ class Outputs:
         hooks, keys = identity_of(request).hooks, [store.key for store in stores]
         analysing = code_key("saddlesweep.analysis.derived")
         analysed = digest(keys, questions.described(), analysing, hooks["analyses"])
-        appearance = appearance or Appearance()
+        appearance = appearance or Appearance.parse({})
         parts = ("every", "styles", "parts.files")
         drawing = code_key(*(f"saddlesweep.plots.{part}" for part in parts)), repr(appearance)
         exported = digest(analysed, formats, code_key("saddlesweep.analysis.export"))

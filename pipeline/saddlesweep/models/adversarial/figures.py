@@ -83,7 +83,7 @@ def _write_attacks(ax: Axes, marks: list[_Mark]) -> None:
     ax.margins(0.1)
     written: list[np.ndarray] = []
     for point, attack, colour in marks:
-        reach = _LEAST_DISTANCE * ax.dataLim.size
+        reach = np.multiply(_LEAST_DISTANCE, ax.dataLim.size)
         if not any((np.abs(point - other) <= reach).all() for other in written):
             written.append(point)
             ax.plot(*point, ".", color=colour)

@@ -61,7 +61,7 @@ def ratio_panel(
         free, held = line[name].where(~line.at_end), line[name].where(line.at_end)
         legend[_label(line, reading)] = theory_line(ax, line[x], free, **look)
         if line.at_end.any():
-            theory_line(ax, line[x], held, **look | {"linestyle": ":"})
+            theory_line(ax, line[x], held, **look | style.Look(linestyle=":"))
             label = Label("held by an end of the $r$ axis", "at an end of $r$")
             legend[label] = Line2D([], [], ls=":", color="0.3", gid="2")
     if name == "error":

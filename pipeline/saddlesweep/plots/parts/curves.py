@@ -15,7 +15,7 @@ from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic, leading
 from saddlesweep.datasets.trials import error_meaning, mean_and_error, status_prefix, total_error
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.legends import Label, Legend, sample
 from saddlesweep.plots.parts.lines import jumps_in, theory_line, with_signs_of_jumps
 from saddlesweep.plots.parts.pen import USUAL, Pen
 
@@ -128,14 +128,12 @@ def curves(
             elif line is None:
                 line = _line(ax, point.rename(_theory="_value"), x, look)
         if line is not None and hue and simulations:
-            legend["theory"] = Line2D([], [], **pen.line(color=_GREY) | {"gid": "1"})
+            legend["theory"] = sample("1", pen.line(color=_GREY))
         if owner is not None:
             label = series_label(owner, value, on_grid, colours)
         else:
             label = Label("" if line is None else "theory", series=True)
-        legend[label] = line or Line2D(
-            [], [], **pen.points(color=colour, marker="s", gid=look["gid"])
-        )
+        legend[label] = line or sample(f"0 {order:03}", pen.points(color=colour, marker="s"))
 
     axis = leading(results)[x]
     if is_numeric(axis):
@@ -164,19 +162,17 @@ def mean_markers(
     look = pen.bars(color=colour, marker=marker, markersize=4.5, zorder=3)
     if (where := share >= SOLVED_SHARE).any():
         # Markers at one point overlap, and an outline keeps them apart.
-        outline = {"markeredgecolor": "0.15", "markeredgewidth": 0.5}
+        outline = style.Look(markeredgecolor="0.15", markeredgewidth=0.5)
         ax.errorbar(x[where], mean[where], sem[where], **outline | look)
     if (where := (share > 0) & (share < SOLVED_SHARE)).any():
-        ax.errorbar(x[where], mean[where], sem[where], **look | {"markerfacecolor": "w"})
+        ax.errorbar(x[where], mean[where], sem[where], **look | style.Look(markerfacecolor="w"))
         label = f"under {SOLVED_SHARE:.0%} solved"
         legend[Label(f"hollow: {label}", label)] = _sample("2", marker="o", markerfacecolor="w")
     return legend
 
 
 def _sample(order: str, **look: Any) -> Line2D:
-    return Line2D(
-        [], [], **{"linestyle": "", "color": _GREY, "markersize": 5} | look | {"gid": order}
-    )
+    return sample(order, style.Look(linestyle="", color=_GREY, markersize=5) | look)
 
 
 def _nearest(grid: xr.DataArray, value: float) -> float:

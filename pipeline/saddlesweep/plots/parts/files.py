@@ -1,6 +1,7 @@
 """A figure as a PNG and a PDF."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context, rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -19,7 +20,11 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     # Journals refuse Type 3 fonts, the default.
-    own = {"pdf.fonttype": 42, "figure.constrained_layout.use": False, "figure.autolayout": False}
+    own: Any = {
+        "pdf.fonttype": 42,
+        "figure.constrained_layout.use": False,
+        "figure.autolayout": False,
+    }
     with rc_context(own):
         figure.set_layout_engine(None)
         figure.savefig(png, dpi=dpi, metadata={"Description": str(figure.get_label()) or None})

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotParams
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.lines import Line2D
 
@@ -56,17 +57,17 @@ class YieldingLayout(TightLayoutEngine):
 
     def __init__(self, figure: Figure) -> None:
         super().__init__(pad=0.4)
-        self.margins = margins(figure)
+        self.margins = margins(figure.subplotpars)
 
     def execute(self, fig: Figure) -> None:
-        if self.margins == margins(fig):
+        if self.margins == margins(fig.subplotpars):
             super().execute(fig)
-            self.margins = margins(fig)
+            self.margins = margins(fig.subplotpars)
 
 
-def margins(figure: Figure) -> dict[str, float]:
+def margins(given: SubplotParams) -> dict[str, float]:
     names = ("left", "right", "bottom", "top", "wspace", "hspace")
-    return {name: getattr(figure.subplotpars, name) for name in names}
+    return {name: getattr(given, name) for name in names}
 
 
 def _size(label: Any) -> float:

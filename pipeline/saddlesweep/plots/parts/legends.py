@@ -53,6 +53,11 @@ class Arranged(NamedTuple):
     height: float
 
 
+def sample(order: str, look: style.Look) -> Line2D:
+    """A handle that stands for lines or markers, and is listed by `order`."""
+    return Line2D([], [], **look | style.Look(gid=order))
+
+
 def add(parent: Axes | Figure, **keywords: Any) -> None:
     for each in parent.legend(**keywords).get_texts():
         each.set_linespacing(text.LINE_SPACING)

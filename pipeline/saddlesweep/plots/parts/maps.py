@@ -27,7 +27,7 @@ def place(axis: Axis, coordinate: xr.DataArray) -> Array:
     axis.set_label_text(style.axis_label(coordinate))
     if values.size > _MAX_TICKS and np.isfinite(values).all():
         if is_logarithmic(values):
-            axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+            (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
         return values
     shown = evenly_spaced(range(values.size), _MAX_TICKS)
     shown = list(dict.fromkeys([shown[0], shown[-1], *shown]))

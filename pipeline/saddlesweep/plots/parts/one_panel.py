@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import to_hex
 from matplotlib.container import Container
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec, SubplotParams
 from matplotlib.legend import Legend as DrawnLegend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
@@ -229,10 +231,13 @@ def _lay_out(ax: Axes) -> bool:
     if grid is None or not ax.get_in_layout():
         return False
     if figure.get_layout_engine() is None:
-        usual = {name: rcParams[f"figure.subplot.{name}"] for name in fitting.margins(figure)}
-        by_hand = getattr(grid, "locally_modified_subplot_params", list)()
+        by_hand = isinstance(grid, GridSpec) and grid.locally_modified_subplot_params()
         is_grid = all(each.get_gridspec() and each.figure is figure for each in figure.axes)
-        if fitting.margins(figure) != usual or by_hand or not is_grid:
+        if (
+            fitting.margins(figure.subplotpars) != fitting.margins(SubplotParams())
+            or by_hand
+            or not is_grid
+        ):
             return False
         figure.set_layout_engine(fitting.YieldingLayout(figure))
     return True
@@ -240,16 +245,16 @@ def _lay_out(ax: Axes) -> bool:
 
 def _room(ax: Axes) -> tuple[float, float]:
     """The part of the figure that belongs to `ax`, with its labels."""
-    width, height = ax.figure.bbox.size * 72 / ax.figure.dpi
+    width, height = np.multiply(ax.figure.bbox.size, 72) / ax.figure.dpi
     cell, em = ax.get_subplotspec(), text.font_size()
     if cell is None:
-        width, height = ax.bbox.size * 72 / ax.figure.dpi
+        width, height = np.multiply(ax.bbox.size, 72) / ax.figure.dpi
         return width + fitting.BESIDE * em, height + fitting.BELOW * em
     while True:
         grid = cell.get_gridspec()
-        widths, heights = grid.get_width_ratios(), grid.get_height_ratios()
-        width *= sum(widths[column] for column in cell.colspan) / sum(widths)
-        height *= sum(heights[row] for row in cell.rowspan) / sum(heights)
+        widths, heights = np.array(grid.get_width_ratios()), np.array(grid.get_height_ratios())
+        width *= widths[cell.colspan].sum() / widths.sum()
+        height *= heights[cell.rowspan].sum() / heights.sum()
         outer = cell.get_topmost_subplotspec()
         if outer is cell:
             return width, height

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import SOLVED_SHARE
 from saddlesweep.datasets.planes import as_points
 from saddlesweep.errors import InputError
 from saddlesweep.plots.parts import style
-from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.legends import Label, Legend, sample
 from saddlesweep.plots.parts.pen import USUAL, Pen
 
 # A model's `outcomes`. From a simulation at one size: by label, a mask or (mask, colour).
@@ -57,7 +56,7 @@ def draw_outcomes(
             ax.plot(x[chosen], y[chosen], **look)
             method, short = style.method_label(simulation), label.removeprefix("solved, ")
             entry = Label(f"{method}: {_shown(label)}", _shown(short), group=method)
-            legend[entry] = Line2D([], [], **look | {"gid": f"1 {order} {index:03}"})
+            legend[entry] = sample(f"1 {order} {index:03}", look)
     return legend
 
 

@@ -121,7 +121,8 @@ def _draw_grid(ax: Axes, theory: xr.Dataset, plane: tuple[str, str]) -> Legend:
         return {}
     label = Label("computed in theory", "computed")
     if max(x.size, y.size) <= 2 * COARSE:
-        ax.scatter(*np.meshgrid(x, y), s=3, color="0.25", linewidths=0, clip_on=False, zorder=1.5)
+        across, up = np.meshgrid(x, y)
+        ax.scatter(across, up, s=3, color="0.25", linewidths=0, clip_on=False, zorder=1.5)
         return {label: Line2D([], [], ls="", marker=".", ms=4, color="0.25", gid="0 zz")}
     if x.size > y.size:
         lines = [[(x.min(), at), (x.max(), at)] for at in y]

@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from scipy.optimize import linear_sum_assignment
 
 from saddlesweep.datasets.flags import flag_codes
@@ -17,7 +16,7 @@ from saddlesweep.datasets.observables import observables
 from saddlesweep.datasets.planes import choose_plane, is_logarithmic, spans_decades
 from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import page, style
-from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.legends import Label, Legend, sample
 from saddlesweep.plots.parts.lines import COARSE
 from saddlesweep.plots.parts.pen import USUAL, Pen
 
@@ -69,8 +68,8 @@ def draw_roots(
         for track in _tracks(
             np.flatnonzero(branches == branch), verdict != codes["absent"], places
         ):
-            sample = Line2D([], [], **pen.line(color=colour, gid=f"0 {order:03}"))
-            legend[Label(style.words(branch), series=True, key=branch)] = sample
+            handle = sample(f"0 {order:03}", pen.line(color=colour))
+            legend[Label(style.words(branch), series=True, key=branch)] = handle
             starts = np.flatnonzero(np.diff(looks[*track.T], prepend=-1))
             for start, stop in zip(starts, [*starts[1:], len(track)], strict=True):
                 rank = looks[*track[start]]
@@ -83,7 +82,7 @@ def draw_roots(
                 # The dashes carry a meaning, so a user's go to the selected root alone.
                 look = pen.line(**look) | ({"linestyle": look["linestyle"]} if rank else {})
                 ax.plot(x[points], y[slots, points], **{"color": colour, "marker": marker} | look)
-                legend[label] = Line2D([], [], **look | {"color": "0.2", "gid": f"1 {rank}"})
+                legend[label] = sample(f"1 {rank}", look | {"color": "0.2"})
 
     ax.set_xscale("log" if is_logarithmic(x) else "linear")
     is_size = name not in (None, "value", "stable")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axis import Axis, XAxis
 from matplotlib.category import StrCategoryLocator
 from matplotlib.ticker import (
@@ -93,7 +92,8 @@ class _LinearTicks(AutoLocator):
 
     def __call__(self) -> Any:
         axis = _axis_of(self)
-        locators = (MaxNLocator(bins, steps=_ROUND) for bins in range(self.bins, 0, -1))
+        # The last is there to be thinned, if labels are too long for all the others.
+        locators = (MaxNLocator(n, steps=_ROUND) for n in (*range(self.bins, 0, -1), _MOST - 1))
         ends = axis.get_view_interval()
         return _first_that_fits(axis, (locator.tick_values(*ends) for locator in locators))
 
@@ -127,7 +127,7 @@ class _Thinned(Locator):
         return _those_that_fit(axis, ticks)
 
 
-def _log_choices(low: float, high: float) -> Iterator[Array]:
+def _log_choices(low: float, high: float) -> Iterator[Any]:
     """From the best to the sparsest."""
     powers = _multiples(low, high, [1])
     if np.count_nonzero((0.999 * low <= powers) & (powers <= 1.001 * high)) < 3:
@@ -150,15 +150,14 @@ def _multiples(low: float, high: float, factors: Sequence[int]) -> Array:
 
 
 def _first_that_fits(axis: Axis, choices: Iterator[Any]) -> Array:
-    """One tick gives no scale. If no choice of two or more fits, the last one is thinned."""
-    last = np.empty(0)
+    """One tick gives no scale. If no choice of two or more fits, the fullest is thinned."""
+    fullest = np.empty(0)
     for choice in choices:
         ticks = _in_view(axis, choice)
-        if ticks.size > 1 or not last.size:
-            last = ticks
-            if 1 < ticks.size <= _MOST and _have_room(axis, ticks):
-                return ticks
-    return _those_that_fit(axis, last)
+        if 1 < ticks.size <= _MOST and _have_room(axis, ticks):
+            return ticks
+        fullest = max(fullest, ticks, key=len)
+    return _those_that_fit(axis, fullest)
 
 
 def _those_that_fit(axis: Axis, ticks: Array) -> Array:
@@ -182,7 +181,7 @@ def _have_room(axis: Axis, ticks: Array) -> bool:
 def _digits(label: str) -> int:
     """About how many digits are as wide."""
     bare = re.sub(r"\\mathdefault|[${}^ ]", "", label)
-    return len(re.sub(r"\\[a-z]+", "xx", bare)) + bare.count("-")
+    return len(re.sub(r"\\[a-z]+", "xx", bare))
 
 
 def _number(value: float) -> str:
@@ -209,5 +208,4 @@ def _length(axis: Axis) -> float:
 
 
 def _font_size(axis: Axis) -> float:
-    usual = rcParams["xtick.labelsize" if isinstance(axis, XAxis) else "ytick.labelsize"]
-    return axis.majorTicks[0].label1.get_size() if axis.majorTicks else text.font_size(usual)
+    return axis.majorTicks[0].label1.get_fontproperties().get_size_in_points()
