@@ -178,10 +178,10 @@ def _have_room(axis: Axis, ticks: Array) -> bool:
     return bool((gaps >= (widths[1:] + widths[:-1]) / 2 + _GAP).all())
 
 
-def _digits(label: str) -> int:
-    """About how many digits are as wide."""
-    bare = re.sub(r"\\mathdefault|[${}^ ]", "", label)
-    return len(re.sub(r"\\[a-z]+", "xx", bare))
+def _digits(label: str) -> float:
+    """About how many digits are as wide. Measuring would mean setting each choice as maths."""
+    base, _, exponent = re.sub(r"\\mathdefault|[${} ]", "", label).partition("^")
+    return len(re.sub(r"\\[a-z]+", "xx", base)) - base.count(".") / 2 + 0.8 * len(exponent)
 
 
 def _number(value: float) -> str:
