@@ -62,26 +62,26 @@ class _Fitter(NamedTuple):
     omega: float | None
 
     def estimate_from(self, start: Scaling) -> Estimate:
-        best = self._best_fit(start)
+        best, wider = self._best_fit(start)
         if best is None:
             return Estimate(Outcome.undecided)
         # Wide windows may have failed only for a poor start.
         if best.used.sum() < 0.9 * self._window(best.scaling, 1).sum():
-            best = min(self._best_fit(best.scaling) or best, best, key=lambda each: each.excess)
+            again, again_wider = self._best_fit(best.scaling)
+            if again and again.excess <= best.excess:
+                best, wider = again, again_wider
         if best.excess > _MAX_MISFIT**2:
             return Estimate(Outcome.no_collapse)
 
         values, slopes = _reported(best.scaling)
-        trials = len(best.shifts)
-        # With few trials the estimate's scatter is Student's, which is wider than its error.
-        statistical = np.linalg.norm(best.shifts @ slopes, axis=0)
-        statistical = np.maximum(statistical, self._resampled_error(best, slopes))
-        statistical *= np.sqrt((trials - 1) / (trials - 3)) if trials > 3 else 1
+        # In a narrow window the fit can lock onto wiggles of the noise, and seem precise. But
+        # fewer points cannot say more than those of the widest window that also collapses.
+        statistical = np.max([self._scatter(each, slopes) for each in (best, *wider[:1])], axis=0)
         same_points, fewer_points = self._alternatives(best)
         if not all(same_points):
             return Estimate(Outcome.undecided)
         error = np.hypot(statistical, np.linalg.norm(best.doubts @ slopes, axis=0))
-        for other in filter(None, [*same_points, *fewer_points]):
+        for other in filter(None, [*same_points, *fewer_points, *wider]):
             # One that fits far worse is no candidate for the truth.
             if other.excess <= 2 * best.excess + 0.01:
                 error = np.maximum(error, _covering(best, other, statistical, slopes))
@@ -107,6 +107,13 @@ class _Fitter(NamedTuple):
         passes_zero = min(mean.max(), -mean.min()) > 0.05 * np.ptp(mean)
         return not (self.free[1] and passes_zero and abs(beta - 1) < 0.2 + 2 * error[1])
 
+    def _scatter(self, found: Fit, slopes: Array) -> Array:
+        """The statistical error of a fit."""
+        linear, trials = np.linalg.norm(found.shifts @ slopes, axis=0), len(found.shifts)
+        # With few trials the estimate's scatter is Student's, which is wider than its error.
+        student = np.sqrt((trials - 1) / (trials - 3)) if trials > 3 else 1
+        return student * np.maximum(linear, self._resampled_error(found, slopes))
+
     def _resampled_error(self, best: Fit, slopes: Array) -> Array:
         """The scatter of fits to resampled trials, which also sees a rough landscape of misfit."""
         shifts = self.curves.shifts[:, best.used]
@@ -122,14 +129,20 @@ class _Fitter(NamedTuple):
         luck = np.divide(luck, exact, out=np.ones(4), where=exact > 0)
         return np.sqrt(np.mean(changes**2, axis=0) / luck)
 
-    def _best_fit(self, start: Scaling) -> Fit | None:
-        """In the widest window whose misfit is noise, or else in that with the least."""
+    def _best_fit(self, start: Scaling) -> tuple[Fit | None, list[Fit]]:
+        """In the widest window whose misfit is noise, or else in that with the least.
+
+        And the fits in wider windows that would pass as collapses too, the widest first.
+        """
         fits = []
         for each in self._narrowing_fits(start):
-            if each.excess == 0:
-                return each
             fits.append(each)
-        return min(fits, key=lambda each: each.excess, default=None)
+            if each.excess == 0:
+                break
+        if not fits:
+            return None, []
+        place = int(np.argmin([each.excess for each in fits]))
+        return fits[place], [each for each in fits[:place] if each.excess <= _MAX_MISFIT**2]
 
     def _narrowing_fits(self, start: Scaling) -> Iterator[Fit]:
         """Fits in ever narrower windows. The second pass takes its window from the first."""
@@ -171,8 +184,8 @@ class _Fitter(NamedTuple):
 def _covering(best: Fit, other: Fit, statistical: Array, slopes: Array) -> Array:
     """The error of `best` that allows for the `other` fit's being the right one."""
     change = np.abs(np.subtract(other.scaling, best.scaling) @ slopes)
-    if other.used.sum() < best.used.sum():
-        # Fewer points give another answer by chance alone, which is no systematic error.
+    if other.used.sum() != best.used.sum():
+        # Other points give another answer by chance alone, which is no systematic error.
         chance = np.linalg.norm((other.shifts - best.shifts) @ slopes, axis=0)
         return np.sqrt(statistical**2 + np.maximum(change**2 - chance**2, 0))
     # 68% of a normal law lies below half a standard deviation above its mean.
