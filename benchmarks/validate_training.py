@@ -2,8 +2,8 @@
 
     python -m benchmarks.validate_training [--seed N] [--points N]
 
-A point of each case takes about two minutes of one core. It prints a table, and draws
-the figure that the docs have as images/validation.png.
+One point of each of the four cases takes about two minutes of one core. It prints a table, and
+draws the figure that the docs have as images/validation.png.
 """
 
 import argparse
@@ -29,6 +29,7 @@ RANGES = {
     "alpha": (2, 8),
     "r": (0.4, 1.5),
     "eta": (0.25, 1),
+    "rho": (0.5, 2),
     "lam": (0.5, 8),
     "lam_gen": (0.03, 30),
 }
