@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
+import xarray as xr
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln, logsumexp
 
@@ -50,6 +51,12 @@ def binomial_sums(w_xx, w_yy, w_xy, b_x, b_y, beta_min, beta_max, d) -> float:
     return -logsumexp(log_count - beta_min * energy) / (beta_min * d)
 
 
+def beside_the_theory(point: dict, d: int) -> xr.Dataset:
+    """The outputs of `bilinear.exact`, less the phase. Ours needs both orders for that."""
+    theory, _ = both_orders(**point, kappa=1)
+    return xr.Dataset({"value": binomial_sums(**point, d=d), "theory_value": theory}, point)
+
+
 def run(seed: int) -> Iterator[Row]:
     rng = np.random.default_rng(seed)
     game = {"w_xy": rng.uniform(2, 6), "b_x": rng.uniform(-3, 0), "b_y": rng.uniform(-6, -3)}
@@ -63,7 +70,13 @@ def run(seed: int) -> Iterator[Row]:
         ours, result = on_one_core(lambda d=d: bilinear.exact(**point, d=d), 3)
         baseline, value = on_one_core(lambda d=d: binomial_sums(**point, d=d), 3)
         accuracy = f"agree to {abs(result.value.item() - value):.0e}"
-        yield Row(f"bilinear exact, d = {d:,}", ours, baseline, None, accuracy)
+        yield Row(
+            f"bilinear exact, d = {d:,}, against the sum alone", ours, baseline, None, accuracy
+        )
+        baseline, same = on_one_core(lambda d=d: beside_the_theory(point, d), 3)
+        error = max(abs(result[name] - same[name]).item() for name in same)
+        case = f"bilinear exact, d = {d:,}, against the sum, the theory and a Dataset"
+        yield Row(case, ours, baseline, 1, f"agree to {error:.0e}")
 
 
 def theory_row(grid: dict, rng: np.random.Generator) -> Row:

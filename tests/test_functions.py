@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from saddlesweep import InputError, linear_gan
+from saddlesweep import InputError, Model, Parameter, linear_gan
 from support import names
 
 
@@ -83,3 +83,30 @@ def test_help_shows_the_keywords():
         *inspect.signature(linear_gan.exact).parameters
     }
     assert "real samples per dimension" in linear_gan.theory.__doc__
+
+
+def test_the_example_in_the_help_runs_without_further_imports():
+    example = {"x": [np.float64(1), np.inf], "y": {"linear": (0, 1), "num": 2}}
+    parameters = {"x": Parameter(0, 1, also=(np.inf,)), "y": (0, 1)}
+    model = Model(name="own", parameters=parameters, theory=lambda p: {"z": p.x}, example=example)
+    call = model.theory.__doc__.rpartition("result = ")[2]
+    xr.testing.assert_identical(eval(call, {"own": model}), model.theory(**example))
+
+
+def test_a_call_sees_a_new_default_in_a_loss_file(tmp_path):
+    """The traced program stays the same, and so the two losses count as equal."""
+    for width in (2.0, 3.25):
+        (tmp_path / "own.py").write_text(f"def phi(u, width={width}):\n    return width * u * u\n")
+        settings = linear_gan.settings_class.parse({"loss": "own.py:phi"}, tmp_path)
+        assert linear_gan.with_settings(settings).parameters[-1].default == width
+
+
+def test_a_users_adapt_is_called_for_each_call():
+    gain = [1]
+    model = Model(
+        parameters={"x": (0, 1)},
+        theory=lambda p: {"z": p.x},
+        adapt=lambda settings: {"theory": lambda p, gain=gain[0]: {"z": gain * p.x}},
+    )
+    for gain[0] in (2, 3):
+        assert model.theory(x=1).z == gain[0]

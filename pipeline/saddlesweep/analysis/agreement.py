@@ -11,11 +11,12 @@ from saddlesweep.datasets.flags import flag_attrs, flag_codes, unknown_phases
 from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, require
 from saddlesweep.datasets.observables import observables
 from saddlesweep.datasets.trials import (
+    along_d_and_trial,
     error_meaning,
+    mean_and_error,
+    mean_truncation,
     on_its_branch,
     status_prefix,
-    total_error,
-    with_fresh_means,
 )
 from saddlesweep.model.loading import builtin_model_of
 from saddlesweep.numerics.arrays import Array
@@ -72,26 +73,29 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
     require(simulation, "compare", name, f"theory_{name}")
     observable, declared = name, simulation[name].attrs
     exponent = float(declared.get("bias_exponent", 0.5))
-    simulation = simulation.rename(clashes(simulation, (*_meanings(name), "outcome")))
+    if renamed := clashes(simulation, (*_meanings(name), "outcome")):
+        simulation = simulation.rename(renamed)
     simulation, name = on_its_branch(simulation, name)
-    simulation = with_fresh_means(simulation, "compare", name).sortby("d")
-    values = simulation.variables[name].transpose(..., "d", "trial")
-    dims, shape = values.dims[:-2], dict(zip(values.dims, values.shape, strict=True))
+    simulation = along_d_and_trial(simulation, "compare")
+    if np.any(np.diff(simulation.variables["d"].values) < 0):
+        simulation = simulation.sortby("d")
+    variables = simulation.variables
+    dims = tuple(dim for dim in variables[name].dims if dim not in ("d", "trial"))
+    shape = variables[name].sizes
 
     def laid_out(variable: xr.Variable, *last: str) -> Array:
-        return variable.set_dims({dim: shape[dim] for dim in (*dims, *last)}).values
+        # In Fortran's order, sums over a few sizes or trials run along the many points.
+        return np.array(variable.set_dims({dim: shape[dim] for dim in (*dims, *last)}), order="F")
 
-    prefix = status_prefix(simulation, name)
-    flags = simulation[f"{prefix}status"]
+    status_name = f"{status_prefix(simulation, name)}status"
+    require(simulation, "compare", status_name)
+    flags = simulation[status_name]
     codes, status = flag_codes(flags), flags.variable.compute()
-    shares = {outcome: (status == code).mean("trial") for outcome, code in codes.items()}
-    theory = laid_out(simulation.variables[f"theory_{name}"])
-    trials = np.where(laid_out(status == codes["solved"], "d", "trial"), values.values, np.nan)
-    mean, sem, count = (
-        laid_out(simulation.variables[each], "d")
-        for each in (f"{name}_mean", f"{name}_sem", f"{prefix}n_solved")
-    )
-    error = laid_out(total_error(simulation, name).variable, "d")
+    ends, theory = laid_out(status, "d", "trial"), laid_out(variables[f"theory_{name}"])
+    values, solved = laid_out(variables[name], "d", "trial"), ends == codes["solved"]
+    trials, count = np.where(solved, values, np.nan), solved.sum(axis=-1)
+    mean, sem = mean_and_error(values, solved)
+    error = np.hypot(sem, laid_out(mean_truncation(simulation, name), "d"))
     usable = (count >= SOLVED_SHARE * shape["trial"]) & (count > 1) & np.isfinite(mean)
 
     with np.errstate(all="ignore"):
@@ -102,21 +106,23 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
         error = np.hypot(error, rounding)
         # The truncation error and rounding are not estimated from the trials.
         freedom = (count - 1) * (error / sem) ** 4
-        sizes = Sizes(simulation.d.values.astype(float), mean, error, freedom, usable)
+        sizes = Sizes(variables["d"].values.astype(float), mean, error, freedom, usable)
         fit, verdict = _judge(sizes, theory, trials, is_constant, exponent)
         bounds = declared.get("lower_bound", -np.inf), declared.get("upper_bound", np.inf)
         limit = np.clip(fit.limit, *bounds)
         z, z_limit = _score(mean - theory[..., None], error), _score(limit - theory, fit.error)
 
-    largest = {outcome: laid_out(share.isel(d=-1)) for outcome, share in shares.items()}
+    largest = {
+        outcome: np.mean(ends[..., -1, :] == code, axis=-1) for outcome, code in codes.items()
+    }
     # A trial that gave up says nothing about whether its game has a solution.
     gave_up = largest.get("failed", 0) + largest.get("not_converged", 0)
     none_solved = (largest["solved"] == 0) & (gave_up < 0.5)
     has_no_value = (largest["solved"] > 0) & np.isnan(trials[..., -1, :]).all(axis=-1)
     unknown = (largest["not_computed"] > 0) | (largest.get("failed", 0) == 1)
     if "theory_phase" in simulation:
-        phase = simulation.theory_phase.compute()
-        unknown = unknown | laid_out(phase.isin(unknown_phases(phase)).variable)
+        phase = simulation.theory_phase
+        unknown = unknown | np.isin(laid_out(phase.variable), unknown_phases(phase))
     # Later rows overrule earlier ones.
     for where, code in [
         (np.isnan(theory), Verdict.only_simulation_has_a_solution),
@@ -129,28 +135,44 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
 
     at_points = {"verdict": verdict.astype(np.int8), "theory": theory, "limit": limit}
     at_points |= {"limit_error": fit.error, "slope": fit.slope, "chi2": fit.chi2}
-    found = {key: xr.Variable(dims, each) for key, each in at_points.items()}
-    found["z_limit"] = xr.Variable(dims, z_limit)
+    found = {key: (dims, each) for key, each in (at_points | {"z_limit": z_limit}).items()}
     for key, each in {"mean": mean, "error": error, "z": z}.items():
-        found[key] = xr.Variable((*dims, "d"), each)
-    found["share"] = xr.Variable.concat(list(shares.values()), "outcome")
+        found[key] = (*dims, "d"), each
+    found["share"] = _shares(status, codes)
     meanings = _meanings(name, exponent, error_meaning(simulation, name))
-    data = {
-        key: (found[key].dims, found[key].values, {"long_name": meaning})
-        for key, meaning in meanings.items()
-    }
-    coords = {**simulation[f"{name}_mean"].coords, "outcome": list(codes)}
+    described = {key: {"long_name": meaning} for key, meaning in meanings.items()}
+    described["verdict"] |= flag_attrs(Verdict)
+    data = {key: (*found[key], attrs) for key, attrs in described.items()}
+    coords = _coordinates(simulation, {*dims, "d"}, list(codes))
     attrs = simulation.attrs | {"observable": observable, "bias_exponent": exponent}
-    result = xr.Dataset(data, coords, attrs)
-    result.verdict.attrs |= flag_attrs(Verdict)
-    return result.drop_encoding()
+    return xr.Dataset(data, coords, attrs)
+
+
+def _coordinates(simulation: xr.Dataset, dims: set[Any], outcomes: list[str]) -> xr.Coordinates:
+    """Those along `dims`, and `outcome`. Building their indexes again would take longer."""
+    own = xr.Coordinates({"outcome": outcomes})
+    kept = {
+        key: coord.drop_encoding()
+        for key, coord in simulation.coords.variables.items()
+        if {*coord.dims} <= dims
+    }
+    indexes = {key: index for key, index in simulation.xindexes.items() if key in kept}
+    return xr.Coordinates(kept | {**own.variables}, indexes | {**own.xindexes})
+
+
+def _shares(status: xr.Variable, codes: dict[str, int]) -> tuple[tuple[Any, ...], Array]:
+    """The dimensions and the values of `share`."""
+    ends = np.asfortranarray(status.transpose(..., "trial"))
+    dims = "outcome", *(dim for dim in status.dims if dim != "trial")
+    return dims, np.array([np.mean(ends == code, axis=-1) for code in codes.values()])
 
 
 def _headline(simulation: xr.Dataset) -> str:
     """Older stores do not name it, but their model does."""
+    if headline := simulation.attrs.get("headline"):
+        return headline
     model = builtin_model_of(simulation)
-    names = [*observables(simulation), "observable"]
-    return simulation.attrs.get("headline") or (model.headline if model else "") or names[0]
+    return (model.headline if model else "") or [*observables(simulation), "observable"][0]
 
 
 def _meanings(name: str, exponent: float = 0.5, error: str = "") -> dict[str, str]:
@@ -208,12 +230,17 @@ def _judge(
     has_fit = ~np.isnan(fit.limit)
     # Where the trials no longer vary, the limit is reached, and not by a power of d.
     reached = is_constant[..., -1] & sizes.usable[..., -1] & has_fit
-    at_rest: tuple[Any, ...] = (last_mean, last_error, np.nan, np.nan, Z_LIMIT * last_error, False)
+    at_rest: tuple[Any, ...] = (last_mean, last_error, np.nan, np.nan, np.inf, False)
     fit = Fit(*(np.where(reached, *pair) for pair in zip(at_rest, fit, strict=True)))
 
     last_is_off = np.abs(last_mean - theory) > Z_LIMIT * last_error
     is_off = (np.abs(fit.limit - theory) > Z_LIMIT * fit.error) | (fit.is_poor & last_is_off)
-    low, high = _possible_limits(sizes, fit, trials, exponent)
+    low, high = np.array(fit.limit), np.array(fit.limit)
+    if is_off.any():
+        off = Fit(*(each[is_off] for each in fit))
+        low[is_off], high[is_off] = _possible_limits(
+            sizes.at(is_off), off, trials[is_off], exponent
+        )
     # If no size varies or differs from the others, there is no bias whose law could be in doubt.
     is_still = is_constant & (sizes.mean == last_mean[..., None])
     is_still = np.all(is_still, axis=-1, where=sizes.usable)
@@ -244,15 +271,14 @@ def _possible_limits(sizes: Sizes, fit: Fit, trials: Array, exponent: float) -> 
     from_the_top = np.cumsum(sizes.usable[..., ::-1], axis=-1)[..., ::-1]
     largest_two = sizes._replace(usable=sizes.usable & (from_the_top <= 2))
     others = [extrapolate(largest_two, exponent * each) for each in (_SLOWEST, _FASTEST)]
-    ranges = [(fit.limit, fit.reach), *((each.limit, Z_LIMIT * each.error) for each in others)]
+    ranges = [(fit.limit, fit.reach()), *((each.limit, Z_LIMIT * each.error) for each in others)]
 
     # Trials on both sides of a transition have a mean that is off by up to their scatter, and
     # that may stay so over decades of d.
     count, deviations = np.isfinite(trials).sum(axis=-1), trials - sizes.mean[..., None]
     scatter = np.sqrt(np.nansum(deviations**2, axis=-1) / count)
-    skew, kurtosis = (
-        np.nansum((deviations / scatter[..., None]) ** power, axis=-1) / count for power in (3, 4)
-    )
+    scores = deviations / scatter[..., None]
+    skew, kurtosis = (np.nansum(scores**2 * each, axis=-1) / count for each in (scores, scores**2))
     skewed, two_peaked = np.abs(skew) > _SKEWED, kurtosis < _TWO_PEAKED
     straddles = np.any(skewed | two_peaked, axis=-1, where=largest_two.usable)
     reach = np.where(two_peaked, 2, 1) * scatter + Z_LIMIT * sizes.error

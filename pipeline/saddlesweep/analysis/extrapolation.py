@@ -21,6 +21,9 @@ class Sizes(NamedTuple):
     freedom: Array  # the degrees of freedom of the error
     usable: Array
 
+    def at(self, points: Array) -> "Sizes":
+        return Sizes(self.d, *(each[points] for each in self[1:]))
+
 
 class Fit(NamedTuple):
     """mean = limit + slope·d^−exponent. All are NaN without two usable sizes."""
@@ -29,8 +32,12 @@ class Fit(NamedTuple):
     error: Array  # of the limit, widened by √chi2 above 1
     slope: Array
     chi2: Array  # per degree of freedom; NaN without three sizes
-    reach: Array  # how far chance may put the limit from the truth: Z_LIMIT errors, or more
+    freedom: Array  # the degrees of freedom of the error
     is_poor: Array  # whether chance cannot explain chi2
+
+    def reach(self) -> Array:
+        """How far chance may put the limit from the truth: Z_LIMIT errors, or more by Student."""
+        return -self.error * special.stdtrit(np.clip(self.freedom, 1, 1e9), _FALSE_ALARMS / 2)
 
 
 def extrapolate(sizes: Sizes, exponent: float) -> Fit:
@@ -45,7 +52,8 @@ def extrapolate(sizes: Sizes, exponent: float) -> Fit:
     def total(terms: Array | float) -> Array:
         return (weight * terms).sum(axis=-1, keepdims=True)
 
-    x_centre, y_centre = total(x) / total(1), total(y) / total(1)
+    whole = total(1)
+    x_centre, y_centre = total(x) / whole, total(y) / whole
     x_squares = total((x - x_centre) ** 2)
     slope = total((x - x_centre) * (y - y_centre)) / x_squares
     limit = y_centre - slope * x_centre
@@ -53,14 +61,12 @@ def extrapolate(sizes: Sizes, exponent: float) -> Fit:
     chi2 = total(((y - limit - slope * x) / unit) ** 2)[..., 0] / spare
 
     # What each size adds to the limit's variance gives its degrees of freedom (Welch).
-    parts = weight * (1 / total(1) - x_centre * (x - x_centre) / x_squares) ** 2
+    parts = weight * (1 / whole - x_centre * (x - x_centre) / x_squares) ** 2
     variance = parts.sum(axis=-1)
     freedom = variance**2 / np.sum(parts**2 / sizes.freedom, axis=-1, where=usable)
     error = unit[..., 0] * np.sqrt(variance * np.fmax(chi2, 1))
-    is_poor = special.fdtrc(spare, freedom, chi2) < _FALSE_ALARMS
-    return Fit(limit[..., 0], error, slope[..., 0], chi2, error * _t_limit(freedom), is_poor)
-
-
-def _t_limit(freedom: Array) -> Array:
-    """The value of Student's t that is as rare as a normal variable beyond Z_LIMIT."""
-    return -special.stdtrit(np.clip(freedom, 1, 1e9), _FALSE_ALARMS / 2)
+    is_poor = np.array(chi2 > 1)
+    is_poor[is_poor] = (
+        special.fdtrc(spare[is_poor], freedom[is_poor], chi2[is_poor]) < _FALSE_ALARMS
+    )
+    return Fit(limit[..., 0], error, slope[..., 0], chi2, freedom, is_poor)

@@ -5,7 +5,7 @@ import platform
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -24,31 +24,47 @@ FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "jax", "xarray", "zarr")
 
 
+class _Labelled(NamedTuple):
+    """Much quicker to make than an xarray.Variable."""
+
+    dims: tuple[str, ...]
+    values: Array
+    attrs: dict[str, Any]
+
+
 def assemble(
-    family: Family, columns: Mapping[str, Any], theory: xr.Dataset | None = None
+    family: Family, columns: Mapping[str, Any], theory: Mapping[str, Any] | None = None
 ) -> xr.Dataset:
-    """Label `columns`, which are flat or already in the grid's shape."""
-    method, data = family.method, {}
-    for name in method.variables:
-        dims, shape = layout(family, name)
-        data[name] = xr.Variable(dims, columns[name].reshape(shape), _attrs(family, name))
+    """Label `columns`, and those of the family's `theory`. They are flat or in the grid's shape."""
+    method = family.method
+    data = {name: _labelled(family, name, columns) for name in method.variables}
     observables = [name for name, variable in method.variables.items() if variable.observable]
     for name in observables if method.random else ():
         data |= _summaries(family, name, data)
     for name, variable in method.variables.items():
         if method.random and variable.averaged and not variable.observable:
             data |= _summaries_of_record(family, name, data)
-    compared = [name for name in observables if theory is not None and name in theory]
-    if theory is not None:
+    compared = [name for name in observables if theory and name in theory]
+    if theory and family.theory:
         for name in filter(theory.__contains__, ["phase", *compared]):
-            data[f"theory_{name}"] = _from_theory(family, theory, name)
-    return xr.Dataset(data, _coordinates(family), _dataset_attrs(family, observables, compared))
+            data[f"theory_{name}"] = _from_theory(family, family.theory, theory, name)
+    bare = {name: (dims, values) for name, (dims, values, _) in data.items()}
+    dataset = xr.Dataset(bare, _coordinates(family), _dataset_attrs(family, observables, compared))
+    # Afterwards, as xarray would copy each variable that comes with attributes.
+    for name, variable in data.items():
+        dataset.variables[name].attrs = variable.attrs
+    return dataset
 
 
 def layout(family: Family, name: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
     """A variable's dimensions and shape."""
     along = family.method.variables[name].along
     return (*along, *family.dims), (*family.method.leading_shape(name), *family.shape)
+
+
+def _labelled(family: Family, name: str, columns: Mapping[str, Any]) -> _Labelled:
+    dims, shape = layout(family, name)
+    return _Labelled(dims, columns[name].reshape(shape), _attrs(family, name))
 
 
 def _dataset_attrs(family: Family, observables: list[str], compared: list[str]) -> dict[str, Any]:
@@ -118,48 +134,51 @@ def _coordinates(family: Family) -> dict[str, Any]:
     return coords
 
 
-def _summaries(family: Family, name: str, data: Mapping[str, xr.Variable]) -> dict[str, Any]:
+def _summaries(family: Family, name: str, data: Mapping[str, _Labelled]) -> dict[str, Any]:
     """The mean and its standard error over the solved trials. `trial` is the last dimension."""
     variables = family.method.variables
     # A further dimension may have a status of its own, as each branch of a solution does.
     prefix = next((f"{x}_" for x in variables[name].along if f"{x}_status" in variables), "")
     status = data[f"{prefix}status"]
     solved = status.values == variables[f"{prefix}status"].codes[SOLVED]
-    count = xr.Variable(
+    count = _Labelled(
         status.dims[:-1], solved.sum(axis=-1), {"long_name": "number of solved trials"}
     )
     return {f"{prefix}n_solved": count} | _mean_and_sem(name, data[name], solved, "solved trials")
 
 
 def _summaries_of_record(
-    family: Family, name: str, data: Mapping[str, xr.Variable]
+    family: Family, name: str, data: Mapping[str, _Labelled]
 ) -> dict[str, Any]:
     """The same over the trials that ran and gave `name` a value, however they ended."""
     codes, record = family.method.variables["status"].codes, data[name]
     blank = [codes[flag] for flag in (NOT_COMPUTED, FAILED) if flag in codes]
     counted = np.isfinite(record.values) & ~np.isin(data["status"].values, blank)
     attrs = {"long_name": f"number of trials that have {name}"}
-    count = xr.Variable(record.dims[:-1], counted.sum(axis=-1), attrs)
+    count = _Labelled(record.dims[:-1], counted.sum(axis=-1), attrs)
     return {f"{name}_count": count} | _mean_and_sem(
         name, record, counted, "the trials that have it"
     )
 
 
-def _mean_and_sem(name: str, values: xr.Variable, counted: Array, trials: str) -> dict[str, Any]:
-    mean, sem = mean_and_error(values.values, np.broadcast_to(counted, values.shape))
+def _mean_and_sem(name: str, values: _Labelled, counted: Array, trials: str) -> dict[str, Any]:
+    mean, sem = mean_and_error(values.values, np.broadcast_to(counted, values.values.shape))
     summaries = {}
     for suffix, summary, text in [("mean", mean, "mean"), ("sem", sem, "standard error")]:
         attrs = {"long_name": f"{text} over {trials}: {values.attrs['long_name']}"}
-        summaries[f"{name}_{suffix}"] = xr.Variable(values.dims[:-1], summary, attrs)
+        summaries[f"{name}_{suffix}"] = _Labelled(values.dims[:-1], summary, attrs)
     return summaries
 
 
-def _from_theory(family: Family, theory: xr.Dataset, name: str) -> xr.Variable:
-    source = theory[name]
-    for dim in family.method.dimensions.keys() & source.dims:
-        source = source.sel({dim: list(family.method.dimensions[dim])})
-    attrs = source.attrs | {"long_name": f"theory: {source.attrs['long_name']}"}
-    return xr.Variable(source.dims, source.values, attrs)
+def _from_theory(
+    family: Family, theory: Family, columns: Mapping[str, Any], name: str
+) -> _Labelled:
+    dims, values, attrs = _labelled(theory, name, columns)
+    for axis, dim in enumerate(dims):
+        if dim in family.method.dimensions:
+            places = map(theory.method.dimensions[dim].index, family.method.dimensions[dim])
+            values = values.take([*places], axis)
+    return _Labelled(dims, values, attrs | {"long_name": f"theory: {attrs['long_name']}"})
 
 
 @cache

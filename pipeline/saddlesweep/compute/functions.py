@@ -2,11 +2,13 @@
 
 import inspect
 import keyword
+import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from saddlesweep.compute.axes import parse_grid
@@ -86,10 +88,21 @@ def _docstring(model: Model, method: Method, described: dict[str, tuple[Any, str
     lines += ["", "Args:", *(f"    {key}: {meaning}" for key, (_, meaning) in described.items())]
     lines += ["", "Returns:", f"    An xarray.Dataset with {results}."]
     if model.example:
-        given = ", ".join(f"{k}={v!r}" for k, v in model.example.items() if k in described)
+        given = ", ".join(f"{k}={_source(v)}" for k, v in model.example.items() if k in described)
         lines += ["", "Example:"]
-        if "=inf" in given:
-            lines += ["    >>> from math import inf"]
         lines += [f"    >>> from saddlesweep import {model.name}"]
         lines += [f"    >>> result = {model.name}.{method.name}({given})"]
     return "\n".join(lines)
+
+
+def _source(value: Any) -> str:
+    """Python that gives `value`, and needs no import."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_source(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, np.ndarray | np.generic):
+        return _source(value.tolist())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_source, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return repr(value)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,11 @@ class Grid:
     axes: Mapping[str, Array]  # 0-d for a fixed value
     followers: Mapping[str, Formula]  # parameters without an axis, each after those that it needs
 
-    @property
+    @cached_property
     def dims(self) -> tuple[str, ...]:
         return tuple(name for name, values in self.axes.items() if values.ndim)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.axes[name].size for name in self.dims)
 

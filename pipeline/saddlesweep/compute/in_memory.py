@@ -45,12 +45,12 @@ def compute(family: Family) -> xr.Dataset:
     return dataset
 
 
-def _beside(theory: Family, notes: list[tuple[str, str]]) -> xr.Dataset:
+def _beside(theory: Family, notes: list[tuple[str, str]]) -> Table:
     """A point at which the theory raises must not cost the simulations."""
     rows, failures = theory.rows(), list[Failure]()
     columns = theory.run(rows, failures)
     notes += describe_failures("theory", rows, failures)
-    return assemble(theory, columns)
+    return columns
 
 
 def _columns(request: Request, bar: tqdm, notes: list[tuple[str, str]]) -> Table:

@@ -53,7 +53,7 @@ def total_error(simulation: xr.Dataset, name: str) -> xr.DataArray:
         simulation = _with_means(simulation, "total_error", (name,))
     require(simulation, "total_error", f"{name}_sem")
     sem = simulation[f"{name}_sem"]
-    total = np.hypot(sem.variable.compute(), _mean_truncation(simulation, name))
+    total = np.hypot(sem.variable.compute(), mean_truncation(simulation, name))
     attrs = {"long_name": f"{error_meaning(simulation, name)}: {name}"}
     return xr.DataArray(total, sem.coords, name=f"{name}_total_error", attrs=attrs)
 
@@ -66,13 +66,18 @@ def error_meaning(simulation: xr.Dataset, name: str) -> str:
 
 def with_fresh_means(simulation: xr.Dataset, purpose: str, *names: str) -> xr.Dataset:
     """With the means of `names` over the trials that it has now: a user may have selected some."""
+    return _with_means(along_d_and_trial(simulation, purpose), purpose, names)
+
+
+def along_d_and_trial(simulation: xr.Dataset, purpose: str) -> xr.Dataset:
+    """With these as dimensions again, where a user has selected one value."""
     require(simulation, purpose, "trial")
     simulation = _with_one_theory(simulation)
     lacking = [dim for dim in ("d", "trial") if dim in simulation and dim not in simulation.dims]
     if lacking:
         theory = {n: v for n, v in simulation.variables.items() if str(n).startswith("theory_")}
         simulation = simulation.expand_dims(lacking).assign(theory)
-    return _with_means(simulation, purpose, names)
+    return simulation
 
 
 def on_its_branch(dataset: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
@@ -118,7 +123,7 @@ def _with_means(simulation: xr.Dataset, purpose: str, names: tuple[str, ...]) ->
     return simulation.assign(summaries)
 
 
-def _mean_truncation(simulation: xr.Dataset, name: str) -> xr.Variable | float:
+def mean_truncation(simulation: xr.Dataset, name: str) -> xr.Variable:
     """Truncation shifts all trials the same way, so it does not average out."""
     variables = simulation.variables
     if f"{name}_truncation_error" in variables:
@@ -131,8 +136,13 @@ def _mean_truncation(simulation: xr.Dataset, name: str) -> xr.Variable | float:
             size = size.clip(min=1)
         error = size * relative.compute()
     else:
-        return 0.0
+        return xr.Variable((), 0.0)
     if "trial" not in error.dims:
         return error
     solved = solved_trials(simulation, name)
-    return error.where(solved, 0).sum("trial") / solved.sum("trial").clip(min=1)
+    sizes = {**error.sizes, **solved.sizes}
+    dims = tuple(dim for dim in sizes if dim != "trial")
+    layout = {dim: sizes[dim] for dim in (*dims, "trial")}
+    errors, counted = (np.asfortranarray(each.set_dims(layout)) for each in (error, solved))
+    total = np.where(counted & ~np.isnan(errors), errors, 0).sum(axis=-1)
+    return xr.Variable(dims, total / np.maximum(counted.sum(axis=-1), 1))

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +132,10 @@ class Model:
     def with_settings(self, settings: Settings) -> "Model":
         variant = object.__new__(Model)
         vars(variant).update(vars(self), settings=settings)
-        if self._adapt:
+        # A user's `adapt` may read anything, such as a notebook's variable that has changed.
+        if self._adapt and self.is_built_in and _are_same(settings, self.settings):
+            vars(variant).update(_declared_for_defaults(self))
+        elif self._adapt:
             variant._declare(**self._declared | dict(self._adapt(settings)))
         return variant
 
@@ -231,6 +234,24 @@ class Model:
                 raise InputError(f"expected a function; found {describe(declared)}")
             method = declared if isinstance(declared, kind) else kind(declared)
             return replace(method, name=name)
+
+
+def _are_same(settings: Settings, others: Settings) -> bool:
+    """Other values than numbers and text must be the very same objects: a file may be edited."""
+    plain = str | int | float
+    return all(
+        one == other if isinstance(one, plain) and isinstance(other, plain) else one is other
+        for (_, one), (_, other) in zip(settings, others, strict=True)
+    )
+
+
+@lru_cache(maxsize=16)
+def _declared_for_defaults(model: Model) -> dict[str, Any]:
+    """Declaring takes a fifth of a small call, and most calls keep the default settings."""
+    variant = object.__new__(Model)
+    vars(variant).update(vars(model))
+    variant._declare(**model._declared | dict(model._adapt(model.settings)))  # type: ignore[misc]
+    return {name: new for name, new in vars(variant).items() if new is not vars(model).get(name)}
 
 
 def _parameter(name: str, declared: Any) -> Parameter:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from saddlesweep.models.bilinear.minimax import minimax
+from saddlesweep.models.bilinear.minimax import Solution, minimax
 from saddlesweep.models.bilinear.phases import Phase
-from saddlesweep.numerics.arrays import Table, put, slices, take
+from saddlesweep.numerics.arrays import Table, join, put, slices, take
 
-_BLOCK = 4096  # points at a time, so that the work stays in the cache
+_BLOCK = 2048  # points at a time, so that the work stays in the cache
 _ROUNDING = 1e-14
 
 
@@ -26,9 +26,13 @@ def _both_orders(rows: Table) -> Table:
     a, b, t = rows["w_xx"], rows["b_x"], 1 / rows["beta_min"]
     w, h, s = kappa * rows["w_yy"], kappa * rows["b_y"], kappa / rows["beta_max"]
     c = np.sqrt(kappa) * rows["w_xy"]
-    game = minimax({"a": a, "b": b, "t": t, "c": c, "w": w, "h": h, "s": s})
+    given = {"a": a, "b": b, "t": t, "c": c, "w": w, "h": h, "s": s}
     # max min F = −min max (−F), with the players swapped.
-    swapped = minimax({"a": -w, "b": -h, "t": s, "c": -c, "w": -a, "h": -b, "s": t})
+    negated = {"a": -w, "b": -h, "t": s, "c": -c, "w": -a, "h": -b, "s": t}
+    both = minimax(join([given, negated]))
+    game, swapped = (
+        Solution(*(column[half] for column in both)) for half in slices(2 * kappa.size, kappa.size)
+    )
 
     # A magnetisation is known to rounding, which a steep F passes on to the value.
     noise = _ROUNDING * (game.size + swapped.size + np.abs(c))

@@ -151,9 +151,9 @@ class Store:
             dataset.attrs["failures"] = with_tracebacks(notes)
         write_store(dataset, path, pieces)
 
-    def _theory_beside(self) -> xr.Dataset | None:
+    def _theory_beside(self) -> Table | None:
         theory = self._theory
-        return assemble(theory, _joined(theory, self.theories)) if theory else None
+        return _joined(theory, self.theories) if theory else None
 
     def _blanks(self) -> dict[str, Any]:
         import dask.array
