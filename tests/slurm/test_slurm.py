@@ -183,3 +183,21 @@ def test_a_users_code_reaches_jobs_that_do_not_have_its_files(tmp_path, route):
             path.unlink()
         assert run.end() == 0
     assert xr.open_zarr(folder / "results/s/theory.zarr").y.values.tolist() == [3, 6]
+
+
+def test_a_users_snakefile_sends_our_tiles_and_its_own_rules_to_the_queue(tmp_path):
+    sweep = "{model: linear_gan, grid: {alpha: [10, 100], r: 1.5}}"
+    folder = study(tmp_path, text=f"sweeps: {{mine: {sweep}}}")
+    (folder / "Snakefile").write_text(f"""
+include: {SNAKEMAKE[-1]!r}
+
+rule mine:
+    input: "results/mine/theory.zarr"
+    output: "job.txt"
+    shell: "ls {{input}} > {{output}}; echo job $SLURM_JOB_ID >> {{output}}"
+""")
+    with LiveRun(folder, *EXECUTOR, command=SNAKEMAKE[:-2]) as run:
+        assert run.end() == 0
+    *variables, _, job = (folder / "job.txt").read_text().split()
+    assert ("eps" in variables, job in squeue(states="all")) == (True, True)
+    assert_same(folder / "results/mine/theory.zarr", linear_gan.theory(alpha=[10, 100], r=1.5))

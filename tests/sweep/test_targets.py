@@ -166,7 +166,15 @@ rule report:
     input: "results/other/theory.zarr"
     output: "results/other/figures/{{name}}.txt"
     shell: "ls {{input}} > {{output}}"
+
+checkpoint first:
+    output: touch("first")
+
+rule late:
+    input: lambda wildcards: checkpoints.first.get() and {THEORY!r}
+    output: touch("late")
 """)
+    assert "only after a checkpoint" in command(tmp_path, *THEIRS, "late", succeeds=False)
     command(tmp_path, *THEIRS)
     assert "error" in (tmp_path / "results/other/figures/mine.txt").read_text()
     assert made(tmp_path) == {"other/theory.zarr", "other/figures"}

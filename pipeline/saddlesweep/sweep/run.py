@@ -102,6 +102,9 @@ class Run:
                     engine.prepare_execution(workflow, self.is_included)
                     engine.add_handlers(workflow, self.start, self.finish)
             self._targets = Targets(workflow, self.plan, self._receipt, only_looks)
+            if workflow.scheduler and not only_looks:
+                # We are first asked after a checkpoint, too late for `start`.
+                self.plan.keep_only(())
         return self._targets
 
     def _receipt(self, job: Job) -> str:
