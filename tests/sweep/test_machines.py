@@ -5,8 +5,12 @@ import errno
 import io
 import os
 import resource
+import socket
+import ssl
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import snakemake.utils
@@ -14,6 +18,7 @@ import xarray as xr
 
 from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.cluster.credentials import create_credentials, credentials
 from saddlesweep.sweep.cluster.hardware import raise_descriptor_limit, usable_cores
 from saddlesweep.sweep.storage import visibility
 from saddlesweep.sweep.storage.tiles import compute_tile
@@ -121,6 +126,30 @@ def test_a_tile_that_is_invisible_for_a_minute_is_waited_for(tmp_path, monkeypat
     assert xr.open_zarr(store.path).y.values.ravel()[:2].tolist() == [1, 2]
     # A point that has failed is not waited for.
     assert 60 <= sum(pauses) < 70
+
+
+@pytest.mark.parametrize("failing", ["send", "recv"])
+def test_a_broken_connection_leaves_the_others_alone(tmp_path, failing):
+    """It can fail only with a Python that has OpenSSL 3.4 or newer."""
+    create_credentials(tmp_path / "private")
+    security = credentials(tmp_path / "private")
+    server = security.get_listen_args("scheduler")["ssl_context"]
+    client = security.get_connection_args("worker")["ssl_context"]
+
+    def connection():
+        near, far = socket.socketpair()
+        with ThreadPoolExecutor(1) as thread:
+            worker = thread.submit(client.wrap_socket, far)
+            return server.wrap_socket(near, server_side=True), worker.result()
+
+    (broken, gone), (healthy, there) = connection(), connection()
+    with broken, healthy, there:
+        gone.close()
+        with suppress(OSError):
+            broken.send(b".") if failing == "send" else broken.recv()
+        healthy.setblocking(False)
+        with pytest.raises(ssl.SSLWantReadError):
+            healthy.recv()
 
 
 def test_a_spare_cache_is_used_only_if_needed_and_private(tmp_path, monkeypatch):

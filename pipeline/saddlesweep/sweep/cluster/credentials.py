@@ -1,6 +1,10 @@
 """One run's TLS key. A Dask scheduler runs the code of whoever connects, and nodes are shared."""
 
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from distributed import Security
 
@@ -27,4 +31,45 @@ def credentials(private: Path) -> Security:
     files = {"tls_ca_file": certificate}
     for role in ("client", "scheduler", "worker"):
         files |= {f"tls_{role}_key": key, f"tls_{role}_cert": certificate}
-    return Security(require_encryption=True, **files)
+    return _Security(require_encryption=True, **files)
+
+
+class _Security(Security):
+    def get_connection_args(self, role: str) -> dict[str, Any]:
+        return _with_our_sockets(super().get_connection_args(role))
+
+    def get_listen_args(self, role: str) -> dict[str, Any]:
+        return _with_our_sockets(super().get_listen_args(role))
+
+
+def _with_our_sockets(arguments: dict[str, Any]) -> dict[str, Any]:
+    arguments["ssl_context"].sslsocket_class = _Socket
+    return arguments
+
+
+def _clearing_errors(method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **options: Any) -> Any:
+        try:
+            return method(*arguments, **options)
+        except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            raise
+        except OSError:
+            # Python has no call that empties OpenSSL's queue of errors, but this refusal does.
+            with suppress(ssl.SSLError):
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none")
+            raise
+
+    return call
+
+
+class _Socket(ssl.SSLSocket):
+    """Its failure stays its own.
+
+    With OpenSSL 3.4 or newer, as in conda, Python leaves a broken pipe in the thread's queue of
+    errors, and then raises it on healthy connections too (CPython's issue 148594). One peer that
+    hangs up would cut a scheduler off from its other workers.
+    """
+
+    do_handshake = _clearing_errors(ssl.SSLSocket.do_handshake)
+    read = _clearing_errors(ssl.SSLSocket.read)
+    send = _clearing_errors(ssl.SSLSocket.send)
