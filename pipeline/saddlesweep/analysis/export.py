@@ -190,9 +190,10 @@ def _sweeps(results: Results) -> Sweeps:
         if is_sweep or not folders:
             return {"": open_sweep(top)}
         return {folder.name: open_sweep(folder) for folder in folders}
-    if not isinstance(results, Mapping) or {*map(type, results.values())} != {xr.Dataset}:
+    datasets: dict[str, Any] = dict(results) if isinstance(results, Mapping) else {}
+    if not datasets or not all(isinstance(each, xr.Dataset) for each in datasets.values()):
         raise InputError("give a folder of results, a Dataset, or a dict of Datasets")
-    return {"": results}
+    return {"": datasets}
 
 
 def _new(path: Path) -> Path:

@@ -112,7 +112,7 @@ def write_absent_zeros(store: Path) -> None:
 
 
 def _filled(dataset: "xr.Dataset", pieces: Iterable[Piece]) -> "xr.Dataset":
-    arrays: dict[str, np.ndarray] = {}
+    arrays: dict[str, Any] = {}
     for name, box, values in pieces:
         if name not in arrays:
             shape, dtype = dataset[name].shape, dataset[name].dtype
