@@ -1,11 +1,14 @@
 """Grid → tiles → Zarr stores → analyses → figures → report. docs/workflow.md says how it works."""
 
 from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
+from saddlesweep.sweep.cluster.launch import HOST
 from saddlesweep.sweep.surroundings import shield_from_surroundings
 
 # Before the imports that take long.
 collect_garbage_rarely()
 shield_from_surroundings()
+if workflow.is_main_process and not workflow.output_settings.dryrun:
+    HOST.start_early()
 
 from saddlesweep.sweep.run import Run, receipt
 

@@ -1,6 +1,8 @@
 """Whole commands, timed by the clock on the wall."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,13 +23,18 @@ class Measured(NamedTuple):
     output: str
 
 
+def is_wanted(case: str) -> bool:
+    """`ROWS=logcosh.*small` in the environment picks rows by a regular expression."""
+    return bool(re.search(os.environ.get("ROWS", ""), case))
+
+
 def measure(folder: Path | str, *command: str, repeats: int = 1) -> Measured:
     """The quickest of `repeats` runs."""
     return min(_measure_once(folder, command) for _ in range(repeats))
 
 
-def write_study(folder: Path | str, sweep: dict[str, Any]) -> None:
-    study = {"cluster": {"dashboard_port": 0}, "sweeps": {"bench": sweep}}
+def write_study(folder: Path | str, sweep: dict[str, Any], **top: Any) -> None:
+    study = {"cluster": {"dashboard_port": 0}, "sweeps": {"bench": sweep}, **top}
     Path(folder, "config.yaml").write_text(json.dumps(study))
 
 

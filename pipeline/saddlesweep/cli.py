@@ -90,6 +90,13 @@ def init(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Compute what a study is missing, and draw it."""
+    from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
+    from saddlesweep.sweep.cluster.launch import HOST
+
+    # Before the imports that take long.
+    collect_garbage_rarely()
+    if not {"-n", "--dry-run", "--dryrun"} & {*arguments.rest}:
+        HOST.start_early()
     from snakemake import cli
 
     # CONFIG may stand anywhere. Snakemake's parser knows which words belong to an option, but an

@@ -1,6 +1,8 @@
 """What the scheduler sees of a run, and what becomes of tiles whose workers die."""
 
+import os
 import sys
+import tempfile
 import threading
 import urllib.request
 from collections import Counter
@@ -14,7 +16,8 @@ from distributed import Client, LocalCluster
 
 from live import until
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.connection import Host, Order, connect
+from saddlesweep.sweep.cluster.connection import Order, connect
+from saddlesweep.sweep.cluster.launch import HOST, Host
 from saddlesweep.sweep.cluster.site import parse_site
 from saddlesweep.sweep.execution import dispatch
 from saddlesweep.sweep.execution.dispatch import Dispatcher
@@ -88,12 +91,12 @@ def dispatching(client, plan, workers=640):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """Two workers, whose host began before the environment was as it is."""
-    folder, host = tmp_path_factory.mktemp("cluster"), Host()
-    process = psutil.Process(host.start().pid)
+    folder = tmp_path_factory.mktemp("cluster")
+    process = psutil.Process(HOST.take().pid)
     order = Order(parse_site({"dashboard_port": 0}), "test", folder / "private", cpus=2, gpus=0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GATED", str(folder))
-        with connect(order, print, host) as (client, dashboard):
+        with connect(order, print) as (client, dashboard):
             patch.undo()
             client.wait_for_workers(2)
             yield client, dashboard.split()[2], folder, process
@@ -178,11 +181,23 @@ def test_workers_are_forked_safely_and_the_scheduler_stays_light(cluster, client
     assert client.run_on_scheduler(loaded) == {"bokeh"}
 
 
-def test_a_host_that_gets_no_order_leaves_nothing_behind():
-    host = Host()
-    process = psutil.Process(host.start().pid)
-    family = until(lambda: len(found := process.children()) > (sys.platform == "linux") and found)
-    host.close()
+@pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="no early start"
+)
+def test_a_host_that_gets_no_order_leaves_nothing_behind(monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        before, host = {*psutil.Process().children(recursive=True)}, Host()
+
+        def started():
+            return {*psutil.Process().children(recursive=True)} - before
+
+        host.start_early()
+        # The host, the workers' server, and the process that frees their semaphores.
+        family = until(lambda: len(started()) == 3 and started())
+        assert os.listdir(folder)
+        host.close()
+        assert not os.listdir(folder)
     until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 10)
 
 
@@ -244,3 +259,13 @@ def test_the_terminal_follows_a_long_analysis():
         "phases.analysis for 0:00:04, 1/8 parts done",
         "phases.analysis for 0:00:08, 3/8 parts done",
     ]
+
+
+def test_a_large_pool_gets_tiles_enough_for_every_worker(tmp_path):
+    (tmp_path / "gated.py").write_text(MODEL)
+    sweeps = "sweeps: {s: {model: 'gated.py:model', grid: {x: 1}, simulate: {d: 1, trials: 60000}}}"
+    counts = [
+        len(plan_for(tmp_path, f"cluster: {{kind: slurm, {pool}}}\n{sweeps}").tiles)
+        for pool in ("cores: 4, max_jobs: 2", "cores: 50, max_jobs: 4")
+    ]
+    assert counts == [400, 2000]

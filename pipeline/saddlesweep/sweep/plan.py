@@ -1,5 +1,6 @@
 """What a run has to do, decided from the content of the results folder. Planning writes nothing."""
 
+import os
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +40,7 @@ class Plan:
         `force` has everything made again, and `again` these stores, folders of products or report.
         """
         has_gpu = (lambda: False) if queued else study.site.has_gpu
+        workers = study.site.most_workers or os.cpu_count() or 1
         _check_size(study)
         self.study = study
         self.run = RunFolder(study.results)
@@ -67,7 +69,7 @@ class Plan:
             stale = {self.store_job(number, s.path): s for s in stores if self.reasons[s.label]}
             self.stores_by_sweep.append(stores)
             self.stores |= stale
-            self.missing |= {job: store.missing_tiles(has_gpu) for job, store in stale.items()}
+            self.missing |= {job: s.missing_tiles(has_gpu, workers) for job, s in stale.items()}
             self.needs[name] = list(stale)
             self.theories[name] = next((f for f in sweep.families if not f.method.size), None)
             outputs = all_outputs[sweep.name] = Outputs.of(

@@ -17,12 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
-from snakemake.utils import available_cpu_count
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
 from saddlesweep.sweep import engine
-from saddlesweep.sweep.cluster.connection import Host
 from saddlesweep.sweep.cluster.hardware import usable_cores
+from saddlesweep.sweep.cluster.launch import HOST
 from saddlesweep.sweep.config.invocation import SOME_FAILED, StudySource
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
 from saddlesweep.sweep.execution import routes
@@ -67,15 +66,11 @@ class Run:
         self._targets: Targets | None = None
         self._dag: Any = None
         self._has_started = False
-        self._host = Host()
         self.is_included = len(workflow.included_stack) > 1
         self.result_pattern = _NO_PATH
         logger.addFilter(lambda record: _ExplainedAboveError.__name__ not in str(record.msg))
         # An executor's job reads the Snakefile again, but neither the config nor the results.
         if workflow.is_main_process:
-            # The workers' imports take longer than the plan, so they begin now, on another core.
-            if not workflow.output_settings.dryrun and available_cpu_count() > 1:
-                self._host.start()
             with exit_on_error():
                 self._source = StudySource.of(workflow, config, self.is_included)
                 self.plan = Plan(self._source.load())
@@ -141,6 +136,7 @@ class Run:
         ours = [path for path in outputs if path.parent.parent == self.plan.run.receipts]
         self.plan.keep_only({(path.parent.name, path.name) for path in ours})
         if not ours or self._workflow.touch:
+            HOST.close()
             return
         self._has_started = True
         # Or each run would leave a record of each of its jobs.
@@ -165,17 +161,17 @@ class Run:
                 workflow.execution_settings.latency_wait = int(self._patience)
                 engine.prepare_queued_jobs(workflow, self.is_included)
                 self._route.enter_context(routes.through_executor(plan, workflow, self._progress))
-                self._host.close()
+                HOST.close()
                 return
             # It protects queues. Here its timer would only hold up the exit, by a second.
             workflow.scheduler.job_rate_limiter = None
             if plan.tiles or plan.has_slow_analysis or (plan.figures and self._is_local):
                 route = routes.through_dask(
-                    plan, usable_cores(workflow.cores), self._host, self._dispatcher, logger.info
+                    plan, usable_cores(workflow.cores), self._dispatcher, logger.info
                 )
                 self._route.enter_context(route)
             else:
-                self._host.close()
+                HOST.close()
 
     def compute(self, wildcards: Any) -> None:
         with self._job():

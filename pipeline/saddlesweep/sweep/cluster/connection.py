@@ -1,14 +1,12 @@
 """A client of the run's cluster, which is started unless the config gives an address."""
 
-import atexit
 import getpass
+import importlib
 import json
 import logging
 import os
 import pickle
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +15,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.cluster.launch import HOST
 from saddlesweep.sweep.cluster.site import LOOPBACK, Site
 
 if TYPE_CHECKING:
@@ -41,50 +40,20 @@ class Connection(NamedTuple):
     dashboard: str  # lines that say how to reach it
 
 
-class Host:
-    """The process of a cluster of our own. Started early, it imports while the run plans."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> "subprocess.Popen[bytes]":
-        if self._process is None:
-            # -P: a user's random.py in the working directory must not stand in for the library's.
-            command = [sys.executable, "-P", "-m", "saddlesweep.sweep.cluster.host"]
-            # The host kills its workers, and Python then frees their semaphores, with a warning.
-            environment = os.environ | {"PYTHONWARNINGS": "ignore:resource_tracker"}
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
-            atexit.register(self.close)
-        return self._process
-
-    def close(self) -> None:
-        """End it, whether or not it has had an order."""
-        if process := self._process:
-            self._process = None
-            assert process.stdin
-            with suppress(BrokenPipeError):
-                process.stdin.close()
-            process.wait()
-
-
 @contextmanager
-def connect(
-    order: Order, on_failure: Callable[[str], None], host: Host | None = None
-) -> Iterator[Connection]:
+def connect(order: Order, on_failure: Callable[[str], None]) -> Iterator[Connection]:
     """`on_failure` is called from another thread, with the cause, if our cluster goes away."""
-    host = host or Host()
     if order.site.kind == "address":
-        host.close()
+        HOST.close()
         with _client(order.site.address) as client:
             yield Connection(client, f"Dask dashboard: {client.dashboard_link}")
         return
 
-    process = host.start()
+    process = HOST.take()
     assert process.stdin
     assert process.stdout
     with process.stdout as answers, ExitStack() as stack:
-        stack.callback(host.close)
+        stack.callback(HOST.close)
         # First an empty line, so that both processes import Dask at the same time.
         _tell(process.stdin, b"\n")
         from saddlesweep.sweep.cluster.credentials import create_credentials, credentials
@@ -92,13 +61,16 @@ def connect(
         create_credentials(order.private)
         order = order._replace(folder=os.getcwd(), environment=dict(os.environ))
         _tell(process.stdin, pickle.dumps(order))
+        # The stores will need these, and the host is still starting.
+        for module in ("zarr", "dask.array"):
+            importlib.import_module(module)
         addresses = _hear(answers)
         if "error" in addresses:
             raise SaddlesweepError(addresses["error"])
         watcher = threading.Thread(target=lambda: on_failure(_hear(answers)["error"]), daemon=True)
         watcher.start()
         stack.callback(watcher.join)
-        stack.callback(host.close)
+        stack.callback(HOST.close)
         with _client(addresses["scheduler"], security=credentials(order.private)) as client:
             where = order.site.settings.dashboard_host, addresses["dashboard_port"]
             yield Connection(client, _directions(*where))

@@ -14,12 +14,14 @@ from contextlib import suppress
 
 import psutil
 
+from saddlesweep.sweep.cluster import fork_server
 from saddlesweep.sweep.cluster.hardware import ONE_BLAS_THREAD
 
 # The server's socket lies in the temporary folder, and a socket's path has at most 107 bytes.
 _LONGEST_FOLDER = 70
 FOR_TILES = ["saddlesweep.sweep.cluster.worker", "saddlesweep.sweep.execution.dispatch"]
 FOR_FIGURES = [
+    "dask.array",  # which xarray asks for
     "zarr",
     "saddlesweep.sweep.outputs",
     "saddlesweep.plots.every",
@@ -42,8 +44,10 @@ def prepare_workers(to_draw: bool) -> None:
     os.environ.setdefault("PYTHONHASHSEED", "6640")
     if start_method() == "forkserver":
         modules = [*FOR_TILES, *FOR_FIGURES] if to_draw else FOR_TILES
-        multiprocessing.forkserver.set_forkserver_preload(modules)
+        os.environ[fork_server.MODULES] = " ".join(modules)
+        multiprocessing.forkserver.set_forkserver_preload([fork_server.__name__])
         multiprocessing.forkserver.ensure_running()
+        del os.environ[fork_server.MODULES]
 
 
 def kill_workers() -> None:

@@ -19,13 +19,15 @@ from saddlesweep.errors import SaddlesweepError
 from saddlesweep.sweep.cluster import forking
 from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
 
-# A run with nothing to do has said so by then.
+# Until then the run and the workers' server have the cores. A run with nothing to do needs no more.
 _SECONDS_BEFORE_IMPORTS = 1
 
 
 def main() -> None:
     # The run handles Ctrl-C, and then ends us. The workers inherit this.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # So the run ends a host that it has not needed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     # Workers inherit the standard output, and a user's loss may print.
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -46,11 +48,12 @@ def main() -> None:
             sys.stdin.buffer.readline()
         order = pickle.load(sys.stdin.buffer)
         serve(order, say)
-    except EOFError:
+    except (EOFError, SystemExit):
         pass
     except (SaddlesweepError, OSError, ValueError) as error:
         say(error=str(error))
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         # Workers hold nothing but drafts, so there is no need to wait for them.
         forking.kill_workers()
         if order:

@@ -9,7 +9,7 @@ from typing import Any
 
 from saddlesweep import atomic
 from saddlesweep.errors import SaddlesweepError
-from saddlesweep.sweep.cluster.connection import Host, Order, connect, performance_report
+from saddlesweep.sweep.cluster.connection import Order, connect, performance_report
 from saddlesweep.sweep.cluster.hardware import count_gpus
 from saddlesweep.sweep.config.study import LOGS
 from saddlesweep.sweep.execution.dispatch import Dispatcher
@@ -37,9 +37,7 @@ def progress_of(plan: Plan, queued: bool, show: Show) -> Progress:
 
 
 @contextmanager
-def through_dask(
-    plan: Plan, cores: int, host: Host, dispatcher: Dispatcher, show: Show
-) -> Iterator[None]:
+def through_dask(plan: Plan, cores: int, dispatcher: Dispatcher, show: Show) -> Iterator[None]:
     site, run, tiles = plan.study.site, plan.run, list(plan.tiles.values())
     workers = _workers(plan, cores)
     name = f"saddlesweep-{run.name[:12]}"
@@ -49,7 +47,7 @@ def through_dask(
     order = Order(site, name, private, workers.get("cpu", 0), workers.get("gpu", 0))
 
     began = time.time()
-    with connect(order, dispatcher.stop, host) as (client, dashboard), ExitStack() as stack:
+    with connect(order, on_failure=dispatcher.stop) as (client, dashboard), ExitStack() as stack:
         show(dashboard)
         run.update(dashboard=dashboard)
         stack.callback(dispatcher.stop, "the run has ended")

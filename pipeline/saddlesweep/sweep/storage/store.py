@@ -100,8 +100,9 @@ class Store:
     def code_changes(self) -> list[str]:
         return code_changes(record(attributes(self.path)), self.record)
 
-    def missing_tiles(self, has_gpu: Callable[[], bool]) -> list[Tile]:
-        return [tile for tiling in self._tilings for tile in tiling.missing(self._force, has_gpu)]
+    def missing_tiles(self, has_gpu: Callable[[], bool], workers: int) -> list[Tile]:
+        missing = (tiling.missing(self._force, has_gpu, workers) for tiling in self._tilings)
+        return [tile for tiles in missing for tile in tiles]
 
     def collect(self, partial: bool = False, patience: float = 0) -> None:
         """Points that failed, or with `partial` any that are missing, are left blank.

@@ -29,7 +29,8 @@ from saddlesweep.sweep.storage.tiles import (
     read_rows,
 )
 
-_MAX_TILES = 400
+# Of one request. With fewer for each worker, many would stand idle while the last ones finish.
+_MAX_TILES, _TILES_A_WORKER = 400, 10
 # A tile is held in memory whole, and is the most work that a crash can cost a worker.
 _MAX_ROWS, _MAX_SECONDS = 2**18, 300
 
@@ -93,7 +94,8 @@ class BoxTiling(Tiling):
             boxes.append((block, self._tile(_box_name(part), part, None, seconds)))
         return boxes
 
-    def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
+    def missing(self, force: bool, has_gpu: Callable[[], bool], workers: int) -> list[Tile]:
+        """Boxes do not follow the number of workers, or another cluster would not find them."""
         return [tile for _, tile in self.boxes if force or not is_sound(tile.path, self._names)]
 
     def could_rebuild(self, store: xr.Dataset, request: Request, folder: Path) -> bool:
@@ -130,7 +132,7 @@ class BoxTiling(Tiling):
 class RowTiling(Tiling):
     """For simulations: tiles are planned from the rows that are missing, and kept for good."""
 
-    def missing(self, force: bool, has_gpu: Callable[[], bool]) -> list[Tile]:
+    def missing(self, force: bool, has_gpu: Callable[[], bool], workers: int) -> list[Tile]:
         absent = np.ones(self.request.size, dtype=bool)
         if not force:
             for _, _, places in _stored(self.request, self.folder, self._names):
@@ -141,10 +143,10 @@ class RowTiling(Tiling):
         request, device, count = self.request, self.request.device, int(absent.sum())
         is_on_gpu = device == "gpu" or (device == "auto" and has_gpu())
         speed = request.method.gpu_gain if is_on_gpu else 1
-        tiles = []
+        tiles, most = [], max(_MAX_TILES, _TILES_A_WORKER * workers)
         for places in _slabs(request, absent):
             rows = request.with_followers(request.rows_at(places))
-            seconds_for = partial(_tile_seconds, self._seconds, share=places.size / count)
+            seconds_for = partial(_tile_seconds, self._seconds, most=most * places.size / count)
             for members, seconds in split_by_cost(request, rows, speed, seconds_for):
                 name = digest(take(rows, members))
                 tiles.append(self._tile(name, request, places[members], seconds))
@@ -181,9 +183,9 @@ def _box_name(box: Request) -> str:
     return digest(axes, order, {name: formula.text for name, formula in box.followers.items()})
 
 
-def _tile_seconds(wanted: float, seconds: float, share: float = 1) -> float:
-    """`seconds` is the cost of this `share` of the work."""
-    return max(wanted, min(seconds / share / _MAX_TILES, _MAX_SECONDS))
+def _tile_seconds(wanted: float, seconds: float, most: float = _MAX_TILES) -> float:
+    """For work of these `seconds`, in about `most` tiles or fewer."""
+    return max(wanted, min(seconds / most, _MAX_SECONDS))
 
 
 def _slabs(request: Request, absent: Array) -> Iterator[Array]:
