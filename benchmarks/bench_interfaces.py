@@ -1,63 +1,100 @@
-"""Every model and method from a cold start, through each interface, on a small and a large input.
+"""Every model and method from a cold start, against a one-core script with the same outputs.
 
-The baseline is a script that calls the Python function and writes the same store, on one core. The
-workflow also starts a cluster, analyses, draws and writes its report.
+A small study should take at most 1.5 times the script's time. A large one, which takes the script
+about half a minute, should be 1.7 times as fast on two cores. All rows take about eight minutes;
+`ROWS=small` in the environment picks the small ones, which take one and a half.
 """
 
+import json
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.commands import SADDLESWEEP, SNAKEMAKE, measure, write_study
+from benchmarks.commands import SADDLESWEEP, SNAKEMAKE, is_wanted, measure, write_study
 from benchmarks.timing import Row
 
 SNAKEFILE = str(Path(__file__).parents[1] / "Snakefile")
-SCRIPT = "import saddlesweep; saddlesweep.{0}.{1}(**{2!r}).to_zarr('out.zarr', zarr_format=2)"
-Case = tuple[str, str, dict[str, Any], dict[str, Any], dict[str, Any]]
+SCRIPT = str(Path(__file__).with_name("plain_script.py"))
+TARGETS = {"small": round(1 / 1.5, 2), "large": 1.7}
 
 
-def cases(rng: np.random.Generator, scale: int) -> Iterator[Case]:
-    """Model, method, settings, grid and options. `scale` is 1 or 10, and applies to two axes."""
+class Case(NamedTuple):
+    model: str
+    method: str
+    settings: dict[str, Any]
+    grid: dict[str, Any]
+    options: dict[str, Any]
+
+
+def cases(rng: np.random.Generator, size: str) -> Iterator[Case]:
+    def sized(small: Any, large: Any) -> Any:
+        return small if size == "small" else large
 
     def axis(kind: str, low: float, high: float, count: int) -> dict[str, Any]:
-        return {kind: [low * rng.uniform(0.8, 1.2), high], "num": count * scale}
+        return {kind: [low * rng.uniform(0.8, 1.2), high], "num": count}
 
     # These cross every phase boundary, with α from below 1 to 10⁶, and `marginal` where q_max = 1.
     def plane(count: int, high: float = 1e6) -> dict[str, Any]:
         return {"alpha": axis("log", 0.5, high, count), "r": axis("linear", 0.2, 2.5, count)}
 
-    logcosh = {"loss": "logcosh"}
-    yield "linear_gan", "theory", {}, plane(100) | {"q_max": 1}, {}
-    yield "linear_gan", "exact", {}, plane(3) | {"q_max": 1}, {"d": 10**6, "trials": 2}
-    yield "linear_gan", "train", {}, plane(3), {"d": 200, "trials": 1}
-    yield "linear_gan", "theory", logcosh, plane(8, 1000) | {"lam": 5}, {}
-    ridges = {"alpha": 10, "r": 1, "eta": 0.5, "lam": axis("linear", 4, 9, 2)}
-    yield "linear_gan", "train", logcosh, ridges, {"d": 100, "trials": scale}
-    game = {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "kappa": 1}
-    for method, count, options in [("theory", 20, {}), ("exact", 3, {"d": 300})]:
+    gan, logcosh = "linear_gan", {"loss": "logcosh"}
+    yield Case(gan, "theory", {}, plane(sized(100, 2500)) | {"q_max": 1}, {})
+    yield Case(
+        gan, "exact", {}, plane(sized(3, 10)) | {"q_max": 1}, {"d": 10**6, "trials": sized(2, 15)}
+    )
+    yield Case(gan, "train", {}, plane(sized(3, 10)), {"d": 200, "trials": sized(1, 28)})
+    yield Case(gan, "theory", logcosh, plane(sized(8, 120), 1000) | {"lam": 5}, {})
+    ridges = {"alpha": 10, "r": 1, "eta": 0.5, "lam": axis("linear", 4, 9, sized(2, 8))}
+    yield Case(gan, "train", logcosh, ridges, {"d": sized(100, 400), "trials": sized(1, 28)})
+
+    def game(count: int) -> dict[str, Any]:
         temperatures = {name: axis("log", 0.5, 50, count) for name in ("beta_min", "beta_max")}
-        yield "bilinear", method, {}, game | temperatures, options
-    samples = {"n": list(range(1000, 1000 + 500 * scale, 500))}
-    yield "one_layer_gan", "train", {"activation": "identity"}, samples, {"d": 4, "trials": scale}
+        return {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "kappa": 1} | temperatures
+
+    yield Case("bilinear", "theory", {}, game(sized(20, 2000)), {})
+    yield Case("bilinear", "exact", {}, game(sized(3, 24)), {"d": sized(300, 10_000)})
+    samples = {"n": list(range(1000, sized(1500, 6000), 500))}
+    options = {"d": 4, "trials": sized(1, 64)}
+    yield Case("one_layer_gan", "train", {"activation": "identity"}, samples, options)
 
 
 def run(seed: int) -> Iterator[Row]:
-    for scale, size in [(1, "small"), (10, "100 times larger")]:
-        for model, method, settings, grid, options in cases(np.random.default_rng(seed), scale):
-            with TemporaryDirectory() as folder:
-                script = SCRIPT.format(model, method, settings | grid | options)
-                python = measure(folder, sys.executable, "-c", script)
-                sweep = {"model": model, **settings, "grid": grid}
-                write_study(folder, sweep | ({method: options} if options else {}))
-                command = measure(folder, SADDLESWEEP, "run", "--cores", "2")
-                shutil.rmtree(Path(folder, "results"))
-                snakemake = measure(folder, SNAKEMAKE, "--snakefile", SNAKEFILE, "--cores", "2")
-            case = " ".join([f"`{model}.{method}`", *settings.values()])
-            peaks = f"peaks {command.peak_bytes / 1e9:.2f} and {python.peak_bytes / 1e9:.2f} GB"
-            remark = f"`snakemake` {snakemake.seconds:.1f} s; {peaks}"
-            yield Row(f"{case}, {size}", command.seconds, python.seconds, accuracy=remark)
+    for size in TARGETS:
+        for case in cases(np.random.default_rng(seed), size):
+            name = " ".join([f"`{case.model}.{case.method}`", *case.settings.values()])
+            if is_wanted(f"{name}, {size}"):
+                with TemporaryDirectory() as folder:
+                    yield _compare(case, f"{name}, {size}", size, Path(folder))
+
+
+def _compare(case: Case, name: str, size: str, folder: Path) -> Row:
+    simulations = {case.method: case.options} if case.options else {}
+    write_study(folder, {"model": case.model, **case.settings, "grid": case.grid, **simulations})
+    argument = json.dumps([case.model, case.settings | case.grid, simulations])
+    # Neither side may find the programs that the other has compiled.
+    script = measure(folder, sys.executable, SCRIPT, argument, env=_cold(folder / "script-cache"))
+    ours = measure(folder, SADDLESWEEP, "run", "--cores", "2", env=_cold(folder / "our-cache"))
+    assert _outputs(folder / "results") == _outputs(folder / "script")
+
+    remark = f"peaks {ours.peak_bytes / 1e9:.2f} and {script.peak_bytes / 1e9:.2f} GB"
+    if size == "small":
+        shutil.rmtree(folder / "results")
+        command = SNAKEMAKE, "--snakefile", SNAKEFILE, "--cores", "2"
+        seconds = measure(folder, *command, env=_cold(folder / "third-cache")).seconds
+        remark = f"`snakemake` {seconds:.1f} s; {remark}"
+    return Row(name, ours.seconds, script.seconds, TARGETS[size], remark)
+
+
+def _cold(cache: Path) -> dict[str, str]:
+    keep_all = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    return {"JAX_COMPILATION_CACHE_DIR": str(cache)} | keep_all
+
+
+def _outputs(results: Path) -> set[Path]:
+    patterns = ("report.html", "bench/*.zarr", "bench/analysis/*.zarr", "bench/figures/[!.]*")
+    return {path.relative_to(results) for pattern in patterns for path in results.glob(pattern)}

@@ -1,5 +1,6 @@
 """A user's model: a theory through the workflow, and what we add to a trial."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -75,12 +76,16 @@ def run(seed: int) -> Iterator[Row | Limit]:
             grid = {key: {"log": pair, "num": SIDE} for key, pair in ends.items()}
             write_study(folder, {"model": "model.py:model", "grid": grid})
             ours = measure(folder, SADDLESWEEP, "run", "--cores", "2").seconds
+            shutil.rmtree(Path(folder, "results"))
+            store = "results/bench/theory.zarr"
+            alone = measure(folder, SADDLESWEEP, "run", "--cores", "2", store).seconds
             seconds = [
                 measure(folder, sys.executable, "-c", XYZPY.format(side=side, ends=ends)).seconds
                 for side in BASELINE_SIDES
             ]
-        line = np.polyfit(np.square(BASELINE_SIDES), seconds, 1)
-        yield Row(f"a user's theory {name}, 10⁶ points", ours, np.polyval(line, SIDE**2), 20)
+        theirs = np.polyval(np.polyfit(np.square(BASELINE_SIDES), seconds, 1), SIDE**2)
+        yield Row(f"a user's theory {name}, 10⁶ points", ours, theirs, 20)
+        yield Row("the same, for the store alone, which is all that xyzpy makes", alone, theirs, 20)
 
     def trial(p, d, rng):
         return {"first": p.x, "second": 0.0}

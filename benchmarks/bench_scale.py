@@ -1,4 +1,7 @@
-"""Large studies through the workflow, on two cores."""
+"""Large studies through the workflow, on two cores. It takes about three minutes.
+
+`ROWS` in the environment picks among "theory points", "dry run of trials" and "workers busy".
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.commands import SADDLESWEEP, measure, write_study
+from benchmarks.commands import SADDLESWEEP, is_wanted, measure, write_study
 from benchmarks.timing import Limit
 
 RUN = (SADDLESWEEP, "run", "--cores", "2")
@@ -30,7 +33,16 @@ def exact_sweep(rng: np.random.Generator, trials: int, **grid: Any) -> dict[str,
 
 
 def run(seed: int) -> Iterator[Limit]:
-    rng = np.random.default_rng(seed)
+    for case, rows in [
+        ("theory points", _large_theories),
+        ("dry run of trials", _half_done),
+        ("workers busy", _busy_workers),
+    ]:
+        if is_wanted(case):
+            yield from rows(np.random.default_rng(seed))
+
+
+def _large_theories(rng: np.random.Generator) -> Iterator[Limit]:
     with TemporaryDirectory() as folder:
         write_study(folder, theory_sweep(rng, ridges=2))
         yield Limit("dry run of 10⁶ points", measure(folder, *RUN, "-n").seconds, 10, " s")
@@ -44,16 +56,20 @@ def run(seed: int) -> Iterator[Limit]:
         files = sum(path.is_file() for path in Path(folder, "results").rglob("*"))
         yield Limit("10⁷ theory points, files left", files, 2000)
 
+
+def _half_done(rng: np.random.Generator) -> Iterator[Limit]:
     with TemporaryDirectory() as folder:
-        sweep = exact_sweep(rng, trials=500, lam=[1, 2, 4, 8, 16])
-        write_study(folder, sweep)
-        measure(folder, *RUN)
+        write_study(folder, exact_sweep(rng, trials=500, lam=[1, 2, 4, 8, 16]))
+        measure(folder, *RUN, "results/bench/exact.zarr")
         dry = measure(folder, *RUN, "-n", "--set", "sweeps.bench.exact.trials=1000")
-        assert "50,000 simulations to do, 50,000 done" in dry.output
-        yield Limit("dry run of 10⁵ trials, half of them done", dry.seconds, 10, " s")
+    assert "50,000 simulations to do, 50,000 done" in dry.output
+    yield Limit("dry run of 10⁵ trials, half of them done", dry.seconds, 10, " s")
+
+
+def _busy_workers(rng: np.random.Generator) -> Iterator[Limit]:
     with TemporaryDirectory() as folder:
-        write_study(folder, exact_sweep(rng, trials=450, q_max=1))
+        write_study(folder, exact_sweep(rng, trials=200, q_max=1))
         long = measure(folder, *RUN)
-        busy = float(re.findall(r"([\d,.]+) worker-seconds", long.output)[0].replace(",", ""))
-        case = f"workers busy, over the whole of a {long.seconds:.0f} s run"
-        yield Limit(case, 100 * busy / (2 * long.seconds), 90, "%", at_least=True)
+    busy = float(re.findall(r"([\d,.]+) worker-seconds", long.output)[0].replace(",", ""))
+    case = f"workers busy, over the whole of a {long.seconds:.0f} s run"
+    yield Limit(case, 100 * busy / (2 * long.seconds), 90, "%", at_least=True)

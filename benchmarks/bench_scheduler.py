@@ -53,9 +53,9 @@ class SimulatedWorkers:
         self._metrics = await Worker(self._address, security=self._security).get_metrics()
         self._tls = self._security.get_connection_args("worker")
         for number in range(count):
-            # No socket stands behind this address, since a tile's result is never fetched.
-            name = f"inproc://127.0.0.1/0/{number}"
             stream, calls = [await open_comm(self._address, **self._tls) for _ in range(2)]
+            # It needs no server of its own, since a tile's result is never fetched.
+            name = stream.local_address
             self._comms += [stream, calls]
             await self._register(stream, name)
             for loop in (self._work(stream, name), self._beat(calls, name, number / count)):
@@ -141,9 +141,7 @@ def _busy_workers(folder: Path) -> Iterator[Limit]:
     case = f"{WORKERS:,} simulated workers busy, with tiles of {TILE_SECONDS} s"
     yield Limit(case, busy, 90, "%", at_least=True)
     # At 5 ms a tile would fill a core. The scheduler's time includes the workers' heartbeats.
-    yield Limit(
-        "a tile's cost to the scheduler", 1e3 * scheduler / tiles, 5, " ms"
-    )
+    yield Limit("a tile's cost to the scheduler", 1e3 * scheduler / tiles, 5, " ms")
     yield Limit("a tile's cost to the login node's Snakemake", 1e3 * login / tiles, 5, " ms")
     yield Limit("threads of that Snakemake", threads, 32)
 

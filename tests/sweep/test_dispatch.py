@@ -1,6 +1,7 @@
 """What the scheduler sees of a run, and what becomes of tiles whose workers die."""
 
 import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -16,10 +17,11 @@ from distributed import Client, LocalCluster
 
 from live import until
 from saddlesweep.errors import SaddlesweepError
+from saddlesweep.sweep.cluster import connection
 from saddlesweep.sweep.cluster.connection import Order, connect
 from saddlesweep.sweep.cluster.launch import HOST, Host
 from saddlesweep.sweep.cluster.site import parse_site
-from saddlesweep.sweep.execution import dispatch
+from saddlesweep.sweep.execution import dispatch, routes
 from saddlesweep.sweep.execution.dispatch import Dispatcher
 from saddlesweep.sweep.execution.progress import Progress
 from saddlesweep.sweep.execution.tasks import run_task, shelve
@@ -51,7 +53,8 @@ def gated_plan(folder, tile_seconds=1, **sweeps):
     (folder / "gated.py").write_text(MODEL)
     sweep = "  {}: {{model: 'gated.py:model', grid: {{x: {}}}, simulate: {{d: 1, trials: 1}}}}\n"
     text = "".join(sweep.format(name, list(values)) for name, values in sweeps.items())
-    return plan_for(folder, f"tile_seconds: {tile_seconds}\nsweeps:\n{text}")
+    top = f"tile_seconds: {tile_seconds}\ncluster: {{dashboard_port: 0}}"
+    return plan_for(folder, f"{top}\nsweeps:\n{text}")
 
 
 def starts(folder):
@@ -179,6 +182,42 @@ def test_workers_are_forked_safely_and_the_scheduler_stays_light(cluster, client
     with urllib.request.urlopen(url) as page:
         assert b"Task Stream" in page.read()
     assert client.run_on_scheduler(loaded) == {"bokeh"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_shows_a_bar_that_fills_and_stays(cluster, client, shared, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    shows = """text => window.Bokeh && [...Bokeh.documents[0]?.all_models ?? []].some(
+        ({data}) => data?.done && data.done[data.name.indexOf("watched.simulate")] === text)"""
+    plan = gated_plan(tmp_path, watched=range(20, 51))
+    with dispatching(client, plan) as dispatcher, sync_playwright() as playwright:
+        only_here = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=only_here
+        )
+        page = browser.new_page()
+        page.goto(cluster[1], timeout=120_000)
+        page.wait_for_function(shows, arg="0 / 31", polling=200, timeout=120_000)
+        (shared / "gate").touch()
+        dispatcher.wait_for(plan.tiles.values())
+        until(lambda: count_tasks(client) == 0)
+        page.wait_for_function(shows, arg="31 / 31", polling=200, timeout=120_000)
+        browser.close()
+
+
+@pytest.mark.slow
+def test_a_long_run_leaves_dasks_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(routes, "REPORTED_SECONDS", 0)
+    monkeypatch.setattr(connection, "HOST", Host())
+    plan = gated_plan(tmp_path, night=range(3))
+    with plan.run.claimed():
+        dispatcher = Dispatcher(plan.run.path, Progress(plan.tiles.values(), print))
+        with routes.through_dask(plan, 1, dispatcher, print):
+            dispatcher.wait_for(plan.tiles.values())
+    (page,) = tmp_path.glob("results/logs/dask-*.html")
+    assert "night.simulate" in page.read_text()
 
 
 @pytest.mark.skipif(

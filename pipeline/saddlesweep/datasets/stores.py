@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ _ZARR_FORMAT: Any = 2
 SMALL_STORE_BYTES = 2**28
 # Nor can it save a slice that cuts through chunks. Up to this size, a variable is one chunk.
 _MAX_WHOLE_BYTES = 2**25
+_WRITERS = 4
 
 Piece = tuple[str, tuple[slice, ...], np.ndarray]  # a variable, a box of the grid, the values
 
@@ -54,10 +56,22 @@ def write_store(dataset: "xr.Dataset", path: Path, pieces: Iterable[Piece] = ())
     )
     lazy = [name for name, variable in dataset.variables.items() if variable.chunks is not None]
     arrays = {name: _open_array(path / str(name)) for name in lazy}
-    for name, box, values in pieces:
-        arrays[name][(..., *box)] = values
+    _write_pieces(arrays, pieces)
     group = zarr.open_group(path, mode="r+", zarr_format=_ZARR_FORMAT, use_consolidated=False)
     group.attrs[RECORD] = json.dumps({"arrays": sorted(map(str, dataset.variables))})
+
+
+def _write_pieces(arrays: Mapping[Any, Any], pieces: Iterable[Piece]) -> None:
+    """Variables are compressed side by side, while the next box is read."""
+    latest: dict[str, Future[None]] = {}
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        for name, box, values in pieces:
+            # Two boxes may share a chunk. Waiting also keeps no more than two in memory.
+            if name in latest:
+                latest[name].result()
+            latest[name] = writers.submit(arrays[name].__setitem__, (..., *box), values)
+        for write in latest.values():
+            write.result()
 
 
 def seal(path: Path, record: Mapping[str, Any], content_key: str) -> None:

@@ -63,6 +63,7 @@ class Run:
         self._workflow = workflow
         self._resources = ExitStack()
         self._reported: set[str] = set()
+        self._drawn: set[str] = set()
         self._targets: Targets | None = None
         self._dag: Any = None
         self._has_started = False
@@ -197,8 +198,10 @@ class Run:
         with self._job(), self._stage(self.plan.figures[job].figures) as label:
             # Batch workers may have gone back to their queue, and be long in coming again.
             run_each, workers = self._helpers(label, wanted=self._is_local)
-            shares = min(math.ceil(workers / len(self.plan.figures)), routes.MAX_SHARES)
+            sweeps_left = len(self.plan.figures) - len(self._drawn)
+            shares = min(math.ceil(workers / sweeps_left), routes.MAX_SHARES)
             self.plan.figures[job].draw(run_each, shares)
+            self._drawn.add(job)
 
     def export(self, job: str) -> None:
         with self._job(), self._stage(self.plan.exports[job].exports):

@@ -1,30 +1,31 @@
 """Dask's dashboard: loaded when it is first visited, with bars that keep their finished tasks."""
 
+import asyncio
+import importlib
 from collections import Counter
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
-from tornado.web import Application
+from tornado.web import Application, RequestHandler
 
 
 def serve_on_first_visit(scheduler: Scheduler) -> None:
     """Bokeh takes half a second to load, and most runs are over before anyone looks."""
-    scheduler.http_application.add_application(_Loader(scheduler))
+    applications = scheduler.http_application.applications
 
+    class FirstVisit(RequestHandler):
+        async def get(self) -> None:
+            # In a thread, or the workers would wait for their tiles meanwhile.
+            pages = await asyncio.to_thread(
+                importlib.import_module, "distributed.dashboard.scheduler"
+            )
+            if stand_in in applications:
+                applications.remove(stand_in)
+                pages.connect(scheduler.http_application, scheduler.http_server, scheduler)
+            self.redirect("/" + self.request.path.lstrip("/\\"))
 
-class _Loader(Application):
-    """Is asked for each page that the scheduler lacks. Dask then asks the next application."""
-
-    def __init__(self, scheduler: Scheduler) -> None:
-        super().__init__()
-        self._scheduler, self._is_loaded = scheduler, False
-
-    def find_handler(self, *_: Any, **__: Any) -> Any:
-        from distributed.dashboard.scheduler import connect
-
-        if not self._is_loaded:
-            self._is_loaded, scheduler = True, self._scheduler
-            connect(scheduler.http_application, scheduler.http_server, scheduler)
+    stand_in = Application([(".*", FirstVisit)])
+    scheduler.http_application.add_application(stand_in)
 
 
 class LastingBars(SchedulerPlugin):

@@ -122,7 +122,7 @@ class Progress:
     def _long_stages(self, now: float) -> list[str]:
         return [
             f"{label} for {_duration(now - stage.began)}"
-            + (f", {stage.done}/{stage.parts} parts done" if stage.parts else "")
+            + (f", {stage.done}/{stage.parts} parts done" if stage.parts > 1 else "")
             for label, stage in self._stages.items()
             if now - stage.began >= 1
         ]

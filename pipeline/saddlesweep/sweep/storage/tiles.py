@@ -145,7 +145,7 @@ def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]
     try:
         with zipfile.ZipFile(path) as archive:
             for name in names:
-                yield name, np.load(io.BytesIO(_CODEC.decode(archive.read(name))))
+                yield name, _array_in(_CODEC.decode(archive.read(name)))
     except _DAMAGE as error:
         raise _damaged(path, error) from None
 
@@ -164,6 +164,15 @@ def read_rows(path: Path, names: list[str], added: Mapping[str, float]) -> Table
 
 def _damaged(path: Path, error: Exception) -> DamagedTileError:
     return DamagedTileError(f"{path} is damaged ({error}). Run again to mend it.")
+
+
+def _array_in(content: bytes) -> Array:
+    """That of an .npy file, read-only. `np.load` would copy it, which is a third of the work."""
+    file = io.BytesIO(content)
+    np.lib.format.read_magic(file)
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    flat = np.frombuffer(content, dtype, offset=file.tell())
+    return flat.reshape(shape, order="F" if is_fortran else "C")
 
 
 def computed_by(path: Path) -> str:
