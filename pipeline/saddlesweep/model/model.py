@@ -91,7 +91,7 @@ class Model:
         functions: Iterable[Callable[..., Any]] = (),
         example: Mapping[str, Any] | None = None,
     ) -> None:
-        maker = inspect.stack(0)[1].frame.f_globals
+        maker = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
         file = Path(maker["__file__"]).absolute() if "__file__" in maker else None
         self.is_built_in = is_ours(maker.get("__name__", ""))
         claim(maker.get("__name__", ""))

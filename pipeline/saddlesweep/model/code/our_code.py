@@ -87,7 +87,12 @@ def source_of(module: str) -> Path | None:
         return None
     stem = SOURCES.joinpath(*module.split("."))
     # Listed by name, because some file systems would find status.py for the class Status.
-    siblings = {path.name for path in stem.parent.iterdir()} if stem.parent.is_dir() else set()
+    siblings = _names_in(stem.parent)
     if f"{stem.name}.py" in siblings:
         return stem.with_suffix(".py")
     return stem / "__init__.py" if stem.name in siblings else None
+
+
+@cache
+def _names_in(folder: Path) -> set[str]:
+    return {path.name for path in folder.iterdir()} if folder.is_dir() else set()

@@ -154,7 +154,10 @@ class Dispatcher:
                 (vars(tile) | {"request": None}, {} if tile.request is request else grid)
             )
         columns = zip(tiles, functions, shelve(self._folder, arguments), ends, strict=True)
-        return [_Task(tile.label, self._pool_of(tile), *rest, lives) for tile, *rest in columns]
+        return [
+            _Task(tile.label, self._pool_of(tile), function, argument, on_end, lives)
+            for tile, function, argument, on_end in columns
+        ]
 
     def _pool_of(self, tile: Tile) -> str:
         return "gpu" if tile.wants_gpu and self._workers.get("gpu") else "cpu"
@@ -255,4 +258,5 @@ class Dispatcher:
 
 def _attempt_with(request: Request, own: tuple[dict[str, Any], dict[str, Any]]) -> float:
     fields, grid = own
-    return attempt(Tile(**fields | {"request": replace(request, **grid)}))
+    fields["request"] = replace(request, **grid)
+    return attempt(Tile(**fields))
