@@ -190,7 +190,7 @@ def _sweeps(results: Results) -> Sweeps:
         if is_sweep or not folders:
             return {"": open_sweep(top)}
         return {folder.name: open_sweep(folder) for folder in folders}
-    datasets: dict[str, Any] = dict(results) if isinstance(results, Mapping) else {}
+    datasets: Any = results if isinstance(results, Mapping) else {}
     if not datasets or not all(isinstance(each, xr.Dataset) for each in datasets.values()):
         raise InputError("give a folder of results, a Dataset, or a dict of Datasets")
     return {"": datasets}
