@@ -5,7 +5,7 @@ import io
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from PIL import Image
 
 _TYPES = {".csv": "text/csv;charset=utf-8", ".pdf": "application/pdf", ".png": "image/png"}
 _MARKUP_BYTES = 300  # around each file
-_LEAST_BYTES = 5000  # with less room left, no further file is made only to be measured
+_MAX_MISSES = 3  # files that are made only to find that they do not fit
 _PREVIEW_PIXELS, _PIXELS_PER_INCH = 1400, 110
 
 
@@ -50,15 +50,18 @@ def attach(
 
     The sweeps take turns. The tables on the page come first, then the figures, then further data.
     """
-    tables_room = room // 4
-    room -= tables_room - _fill(_in_turns(tables), tables_room)
+    room -= _fill(_in_turns(tables), room // 4)
     drawn = list(_in_turns(figures))
-    files = [path for each in drawn for path in (each.png, each.png.with_suffix(".pdf"))]
-    if _encoded(sum(path.stat().st_size for path in files)) + len(files) * _MARKUP_BYTES > room:
+    paths = [path for each in drawn for path in (each.png, each.png.with_suffix(".pdf"))]
+    if sum(_size(path.stat().st_size) for path in paths) > room:
         for figure in drawn:
-            figure.preview.read = partial(_smaller, figure.png)
-    room = _fill((file for each in drawn for file in (each.preview, each.pdf)), room)
-    _fill((file for file in (*_in_turns(tables), *_in_turns(data)) if not file.address), room)
+            figure.preview.read = cache(partial(_smaller, figure.png))
+    # Pictures must not take all the room from the PDFs, nor these from the pictures.
+    previews = [figure.preview for figure in drawn]
+    room -= _fill(previews, room // 3)
+    room -= _fill([figure.pdf for figure in drawn], room)
+    room -= _fill(previews, room)
+    _fill([*_in_turns(tables), *_in_turns(data)], room)
 
 
 def _in_turns(lists: Sequence[list[Any]]) -> Iterator[Any]:
@@ -66,20 +69,22 @@ def _in_turns(lists: Sequence[list[Any]]) -> Iterator[Any]:
 
 
 def _fill(files: Iterable[Attachment], room: int) -> int:
-    """Returns the room that is left."""
-    for file in files:
-        if room < _LEAST_BYTES:
-            break
+    """Returns the room that they took."""
+    taken, misses = 0, 0
+    for file in (file for file in files if not file.address):
         content = file.read()
-        if (size := _encoded(len(content)) + _MARKUP_BYTES) <= room:
+        if taken + _size(len(content)) <= room:
             kind = _TYPES[Path(file.name).suffix]
             file.address = f"data:{kind};base64,{base64.b64encode(content).decode()}"
-            room -= size
-    return room
+            taken += _size(len(content))
+        elif (misses := misses + 1) == _MAX_MISSES:
+            break
+    return taken
 
 
-def _encoded(size: int) -> int:
-    return (size + 2) // 3 * 4
+def _size(length: int) -> int:
+    """On the page, in base64."""
+    return (length + 2) // 3 * 4 + _MARKUP_BYTES
 
 
 def _width(png: Path) -> int | None:

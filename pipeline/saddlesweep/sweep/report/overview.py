@@ -17,7 +17,7 @@ from saddlesweep.model.model import Model
 from saddlesweep.sweep.report import words
 from saddlesweep.sweep.report.readings import at_largest_size, grid_of, readings
 from saddlesweep.sweep.report.tables import Row, Table
-from saddlesweep.sweep.report.verdicts import OPEN, Finding, finding, tally
+from saddlesweep.sweep.report.verdicts import BAD, OPEN, Finding, comparisons, finding, tally
 
 _SEED = "the seed of the random draws"
 
@@ -48,7 +48,7 @@ def findings(stores: Results, analyses: Results) -> Iterator[Finding]:
         yield Finding("", "The model has no theory to compare with.")
     elif len(stores) == 1:
         yield Finding("", "Theory only: nothing was simulated to test it.")
-    judged = {data.attrs.get("method") for data in analyses.values() if "verdict" in data}
+    judged = {data.attrs["method"] for data in comparisons(analyses).values()}
     for method, store in stores.items():
         if "theory" in stores and method not in ("theory", *judged):
             yield Finding(OPEN, _without_a_verdict(method, store))
@@ -61,7 +61,7 @@ def _without_a_verdict(method: str, store: xr.Dataset) -> str:
     for reading in readings(largest):
         if (theory := reading.theory(largest)) is not None:
             with np.errstate(invalid="ignore"):
-                gaps = abs(reading.value(largest) - theory).values
+                gaps = abs(reading.value(largest).astype(float) - theory).values
             if not np.isnan(gaps).all():
                 distances.append(f"{words.label(np.nanmax(gaps), 2)} in {reading.title}")
     text = f"The method {method} has no trials, so it has no error bars and gets no verdict."
@@ -95,7 +95,7 @@ def parameter_table(stores: Results, model: Model) -> Table:
         for name, text in own.items():
             values.setdefault(name, {})[method] = text
             if name in fields:
-                meanings.setdefault(name, fields[name].description or "")
+                meanings.setdefault(name, (fields[name].description or "").replace("`", ""))
             elif name in store.coords:
                 meanings.setdefault(name, words.meaning(store[name]))
     meanings.setdefault("seed", _SEED)
@@ -130,30 +130,34 @@ def outcome_table(stores: Results, model: Model) -> Table:
     """How many points of the theory lie in each phase, and how many trials ended in each way."""
     rows = []
     for method, store in stores.items():
-        if "status" in store and "flag_meanings" in store.status.attrs:
-            flags, meanings = store.status, words.status_meanings(store.status, model)
-            colours = {}
-        elif "phase" in store:
-            flags, looks = store.phase, flag_looks(store.phase).values()
-            meanings = {look.name: look.meaning for look in looks}
-            colours = {look.name: look.colour for look in looks}
-        else:
-            continue
-        unit = "trial" if "trial" in flags.dims else "point"
-        for name, number in flag_counts(flags).items():
-            cells = [words.spaced(name), meanings[name], method, words.count(number, unit)]
-            rows.append(Row(cells, "bad" if name == "failed" else "", colours.get(name, "")))
+        for flags in _flags_of(store):
+            looks = {look.name: look for look in flag_looks(flags).values()}
+            is_phase = flags.name == "phase"
+            usual = {} if is_phase else words.status_meanings(flags, model)
+            for name, number in flag_counts(flags).items():
+                meaning = usual.get(name, looks[name].meaning)
+                cells = [words.spaced(name), meaning, method, words.count(number, _unit(flags))]
+                colour = looks[name].colour if is_phase else ""
+                rows.append(Row(cells, BAD if name == "failed" else "", colour))
     header = ["name", "meaning", "method", "count"]
     return Table.of_words("outcomes", "Phases and outcomes", header, rows)
 
 
+def _flags_of(store: xr.Dataset) -> list[xr.DataArray]:
+    present = (store[name] for name in ("status", "phase") if name in store.data_vars)
+    return [flags for flags in present if "flag_meanings" in flags.attrs]
+
+
+def _unit(flags: xr.DataArray) -> str:
+    return "trial" if "trial" in flags.dims else "point"
+
+
 def progress(store: xr.Dataset) -> str:
     """How much of a store with gaps is there."""
-    flags = store.get("status", store.get("phase"))
-    if flags is not None and "flag_meanings" in flags.attrs:
-        counts, unit = flag_counts(flags), "trial" if "trial" in flags.dims else "point"
+    if every := _flags_of(store):
+        flags, counts = every[0], flag_counts(every[0])
         done = flags.size - counts.get("not_computed", 0) - counts.get("failed", 0)
-        return f"{done:,} of {words.count(flags.size, unit)} computed"
+        return f"{done:,} of {words.count(flags.size, _unit(flags))} computed"
     if reading := next(readings(store), None):
         values = reading.value(store)
         done = int(values.notnull().sum())

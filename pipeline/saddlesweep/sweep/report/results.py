@@ -138,7 +138,7 @@ def value_table(method: str, store: xr.Dataset, rows: int) -> Table:
         columns[title], terms[title] = values, meaning
         cells[title] = [words.label(value) for value in values[:rows]]
 
-    if "phase" in store:
+    if "phase" in store and "trial" not in store.dims:
         add("phase", points.names(store.phase), "")
         cells["phase"] = [words.spaced(name) for name in cells["phase"]]
     if "n_solved" in store:

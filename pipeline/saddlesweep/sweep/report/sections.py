@@ -74,7 +74,7 @@ def section(name: str, outputs: Outputs, room: float) -> Section:
         },
         tally=tally(analyses),
         findings=list(overview.findings(stores, analyses)),
-        explorer=explorer(stores, analyses, model, room * _FOR_EXPLORER),
+        explorer=explorer(labelled, stores, analyses, model, room * _FOR_EXPLORER),
         descriptions=with_files(descriptions),
         results=with_files(_result_tables(labelled, analyses, room * _FOR_ROWS)),
         figures=[

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from saddlesweep.datasets.described import described
 from saddlesweep.datasets.flags import flag_codes, flag_looks
 from saddlesweep.datasets.grids import SOLVED_SHARE, values_in
 from saddlesweep.datasets.panels import MAX_PANELS, Panel, Results, coordinates, panels
@@ -37,9 +36,13 @@ _FILLS_A_MAP = 4  # values along each axis
 _NUMBER_BYTES = 4 * 4 / 3  # in base64
 
 
-def explorer(stores: Results, analyses: Results, model: Model, room: float) -> str | None:
-    """Packed, in about `room` bytes at most. None if no parameter is swept along an axis."""
-    results = described(stores, model)
+def explorer(
+    results: Results, stores: Results, analyses: Results, model: Model, room: float
+) -> str | None:
+    """Packed, in about `room` bytes at most. None if no parameter is swept along an axis.
+
+    `results` are the `stores` as `described` gives them.
+    """
     swept = _axes_of(leading(results))
     shown = list({r.title: r for data in results.values() for r in readings(data)}.values())
     has_phases = "phase" in results.get("theory", ())
