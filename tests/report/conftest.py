@@ -30,6 +30,7 @@ def simulate(p, d, rng):
 def figures(results, analyses):
     figure = Figure(figsize=(3, 2))
     figure.subplots().plot([0, 1])
+    figure.set_label(MARKUP)
     yield "line", figure
 
 def made(**more):
@@ -55,6 +56,14 @@ sums = Model(
     parameters={"x": (0, 9)},
     theory=lambda p: {"level": p.x},
     simulate=Simulation(lambda p, d: {"level": p.x + p.x / d}, random=False),
+    figures=figures,
+)
+
+signs = Model(
+    parameters={"verdict": (0, 9)},
+    phases=["low", "high"],
+    theory=lambda p: {"phase": np.where(p.verdict < 1, "low", "high")},
+    simulate=lambda p, d, rng: {"phase": "low" if p.verdict < 1 else "high"},
     figures=figures,
 )
 

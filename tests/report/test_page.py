@@ -15,6 +15,7 @@ from report_page import read_page
 from saddlesweep import analysis, linear_gan
 from saddlesweep.sweep.partial import collect_partial
 from saddlesweep.sweep.report import attachments, page, results, verdicts, words
+from saddlesweep.sweep.report.captions import caption
 from saddlesweep.sweep.report.explorer import phases
 from saddlesweep.sweep.report.explorer.axes import Axis
 from saddlesweep.sweep.storage.failed import failures
@@ -194,7 +195,7 @@ def test_each_figure_is_inside_as_a_pdf_and_each_table_as_csv(finished, report):
         section = report.one(f"#sweep{place}")
         pdfs = (finished.study.results / sweep.name).glob("figures/*.pdf")
         assert {each.file() for each in section.all("figure")} == {p.read_bytes() for p in pdfs}
-        assert not any(".pdf" in caption.text for caption in section.all("figcaption"))
+        assert not any(".pdf" in each.text for each in section.all("figcaption"))
         assert len(section.all("table")) == len(section.all(".table")) >= 3
         assert all(len(table.csv()) == len(table.rows()) for table in section.all(".table"))
 
@@ -212,6 +213,7 @@ def test_users_text_stays_text(report):
     assert not report.all("#injected")
     assert '</pre></script><b id="injected">' in report.one("#config").text
     first = report.one("#sweep1")
+    assert first.all("figcaption")[0].text == f"Figure 1. {MARKUP} PDF"
     assert [row["meaning"] for row in first.table("parameters").rows()[:2]] == ["=1+1", MARKUP]
     files = (table.file().decode("utf-8-sig") for table in first.all(".table"))
     cells = [cell for text in files for row in csv.reader(io.StringIO(text)) for cell in row]
@@ -226,6 +228,15 @@ def folder(tmp_path, model_text):
     return tmp_path
 
 
+def test_a_simulation_that_returns_only_a_phase(folder):
+    sweep = "model: 'mine.py:signs', grid: {verdict: [0, 2, 3]}, simulate: {d: 9, trials: 2}"
+    study = f"sweeps: {{s: {{{sweep}}}}}"
+    report = read_page(carry_out(plan_for(folder, study), figures=True).report.path)
+    assert "No observable of simulate was compared" in report.one(".finding").text
+    counts = {(row["name"], row["count"]) for row in report.table("outcomes").rows()}
+    assert {("high", "2 points"), ("high", "4 trials"), ("solved", "6 trials")} <= counts
+
+
 def test_a_partial_report_says_so_and_how_far_the_run_is(folder):
     study = "sweeps: {s: {model: 'mine.py:failing', grid: {x: X}, simulate: {d: 9, trials: 4}}}"
     for tile in plan_for(folder, study.replace("X", "[1, 3]")).tiles.values():
@@ -237,6 +248,7 @@ def test_a_partial_report_says_so_and_how_far_the_run_is(folder):
     assert "Results are missing in" in report.one(".finding").text
 
 
+@pytest.mark.slow
 def test_failed_points_are_named_with_their_tracebacks(folder):
     study = (
         "sweeps: {s: {model: 'mine.py:failing', grid: {x: [1, 2, 3]}, simulate: {d: 9, trials: 4}}}"
@@ -279,7 +291,8 @@ def test_a_large_study_stays_within_the_limit_and_says_what_it_lacks(folder, mon
     report = read_page(plan.report.path)
     marks = [mark for mark in report.all(".left-out") if "too large" not in mark.text]
     assert f"leaves out {len(marks)} of its" in report.one("#left-out").text
-    assert 0 < len(report.all("img")) <= len(report.all("figure")) == 12
+    pdfs = [link for figure in report.all("figure") for link in figure.all(".file")]
+    assert len(report.all("figure")) == 12 > len(pdfs) > 0 < len(report.all("img"))
     table = report.table("simulate_agreement")
     assert "holds the first 300 of 400 rows, and the CSV all of them." in table.text
     assert (len(table.rows()), len(table.csv())) == (300, 400)
@@ -292,6 +305,27 @@ def test_a_large_study_stays_within_the_limit_and_says_what_it_lacks(folder, mon
     assert (x[0], x[-1], cap[0], cap[-1]) == (2, 50, 1, 2)
     kept = xr.open_zarr(folder / "results/s/theory.zarr").level.sel(x=x, cap=cap)
     np.testing.assert_allclose(panel["grid"]["values"][0], np.ravel(kept), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("stem", "start", "end"),
+    [
+        ("eps_curves", "Curves of eps (error ", "where they have trials."),
+        ("eps_curves_2", "Curves of eps (error ", "Page 2."),
+        ("exact_overlap_agreement", "Simulation against theory for overlap (", "trials ended."),
+        (
+            "optimum_max_q_lam_gen",
+            "The optimum of q (",
+            "along lam_gen in theory, and where it lies.",
+        ),
+        ("my_figure_1", "My figure 1.", "My figure 1."),
+        ("odd_curves", "Odd curves.", "Odd curves."),
+    ],
+)
+def test_a_figure_without_a_label_gets_a_caption_from_its_name(tmp_path, stem, start, end):
+    (tmp_path / "eps_curves.png").touch()
+    text = caption(linear_gan, tmp_path / f"{stem}.png")
+    assert (text[: len(start)], text[-len(end) :]) == (start, end)
 
 
 def test_sweeps_take_turns_at_the_room():

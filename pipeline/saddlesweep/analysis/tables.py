@@ -117,6 +117,7 @@ def _sections(sweep: str, dataset: xr.Dataset) -> list[dict[str, xr.Variable]]:
         dataset = with_fresh_means(dataset, "the main table", *names)
         point |= {"d"}
         counts["n_trials"] = _constant(dataset.sizes["trial"], "number of trials")
+    if "n_solved" in dataset:  # a simulation that returns only outcomes has no means
         counts["n_solved"] = _meant(dataset["n_solved"].variable, "trials that the means are over")
     for name in ["phase", *names]:
         meaning = dataset[name].attrs.get("long_name", name) if name in dataset else name

@@ -29,7 +29,7 @@ def every_figure(model: "Model", results: Results, analyses: Results) -> Figures
 
 
 def _of_analysis(name: str, dataset: xr.Dataset, model: "Model") -> Figures:
-    if "verdict" in dataset:
+    if "verdict" in dataset.data_vars:
         yield name, agreement_figure(described({name: dataset.load()}, model)[name])
     elif dataset.attrs.get("method") == "optimum":
         yield name, optimum_figure(described({name: dataset.load()}, model)[name])
