@@ -43,7 +43,7 @@ def run(seed: int) -> Iterator[Row]:
     seconds, found = on_one_core(root_loop, repeats=3)
     accuracy = f"agree to {np.abs(found[:, :4] / signal[:, :4] - 1).max():.0e}"
     for side, q_max, target in [
-        (50, np.inf, None),
+        (50, np.inf, 100),
         (250, np.inf, 100),
         (250, 1.0, 100),
         (1000, np.inf, 100),

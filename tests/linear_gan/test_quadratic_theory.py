@@ -10,7 +10,7 @@ from saddlesweep.models.linear_gan.quadratic import theory
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
 from support import REFERENCE, log_uniform, names, take_row
 
-NAMES = [parameter.name for parameter in model.parameters]
+NAMES = ["alpha", "r", "eta", "eta_fake", "lam", "lam_gen", "q_max"]
 
 
 def random_points(seed, count):

@@ -70,5 +70,8 @@ def t_ridge(point: Table) -> Array:
         return np.minimum(((t + eta) * (1 + real - fake) - lam) / slope, t - floor)
 
     constants = (point[name] for name in ("lam", "eta", "eta_fake", "real", "fake", "t_edge"))
-    start = point["lam"] - point["eta"] - point["real"] + point["fake"]
+    # With t + σ for t under αη², z is lower, and its root is that of a quadratic in t + σ.
+    half = (point["lam"] + point["eta_fake"] - point["real"] + point["fake"]) / 2
+    weight = point["real"] * point["eta"] + point["fake"] * point["eta_fake"]
+    start = half + np.sqrt(np.maximum(half * half - weight, 0)) - point["sigma"]
     return monotone_newton(step, np.maximum(start, point["t_edge"]), *constants, tol=_TOL)

@@ -22,17 +22,25 @@ def residual(point: Table, order: Table, level: Array) -> Array:
     real_eta, fake_eta = real * eta, fake * eta_fake
 
     ridge, pull = b_hat * b_hat / lam_gen + level, 1 / chi
-    noise = real_eta * real_gain * (m * m + eta * q) + fake_eta * fake_gain * (b * b + eta_fake * q)
+    real_variance, fake_variance = eta * q, eta_fake * q
     worst = np.maximum(
         np.abs(q_hat + real_eta - fake_eta) / np.maximum(real_eta, fake_eta),
         np.abs(ridge + q_hat - pull) / np.maximum(ridge, pull),
     )
     # In the other six the terms of each side share a sign, so one side is the largest term.
-    equations = [(chi_hat, noise), (q, chi * chi * (m_hat * m_hat + chi_hat))]
-    if np.any(m) or np.any(m_hat):
+    equations, field = [], chi_hat
+    # A plain number stands for 0 on a whole branch.
+    if np.ndim(m) or np.ndim(m_hat):
         equations += [(m_hat, real * m), (m, chi * m_hat)]
-    if np.any(b) or np.any(b_hat):
+        real_variance += m * m
+        field = m_hat * m_hat + chi_hat
+    if np.ndim(b) or np.ndim(b_hat):
         equations += [(b_hat, -fake * b), (lam_gen * b, -q * b_hat)]
+        fake_variance += b * b
+    noise = real_eta * real_gain * real_variance + fake_eta * fake_gain * fake_variance
+    equations += [(chi_hat, noise), (q, chi * chi * field)]
     for left, right in equations:
-        np.maximum(worst, np.abs((left - right) / (left + 1e-300)), out=worst)  # 0 = 0 holds
+        error = left - right
+        error /= left + 1e-300  # 0 = 0 holds
+        np.maximum(worst, np.abs(error, out=error), out=worst)
     return worst

@@ -8,10 +8,11 @@ from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PA
 from saddlesweep.models.linear_gan.quadratic import spectrum
 from saddlesweep.models.linear_gan.quadratic.stationarity import residual
 from saddlesweep.models.linear_gan.strength import at_any_strength
+from saddlesweep.numerics.allocation import keep_freed_memory
 from saddlesweep.numerics.arrays import Array, Table, put, slices, take
 
 # Points a pass: their temporaries stay in the CPU's cache.
-_BLOCK = 16384
+_BLOCK = 32768
 _ON_BRANCH = (
     *ORDER_PARAMETERS,
     *("eps", "eps_norm", "norm2", "overlap", "value", "level", "residual"),
@@ -28,8 +29,7 @@ def solve(rows: Table) -> Table:
 
 def _solve(rows: Table) -> Table:
     count = rows["alpha"].size
-    # Once it has freed this much, glibc keeps a pass's temporaries and spares their page faults.
-    np.empty(30 * 2**20, dtype=np.uint8)
+    keep_freed_memory()
     result = {name: np.empty(count) for name in (*OBSERVABLES, "edge", "outlier", "residual")}
     # One allocation, which is large enough for huge pages.
     on_branches = np.empty((len(_ON_BRANCH), len(BRANCHES), count))
@@ -49,7 +49,8 @@ def _solve_block(point: Table, out: Table) -> None:
     outlier = point["outlier"] = np.where(alpha > t_edge, spectrum.z(point, alpha), np.nan)
 
     bounded, bulk_above, outlier_above = np.isfinite(q_max), edge > lam, outlier > lam
-    can_learn = outlier_above & (q_max > _generator_q(point, alpha))
+    point["q_signal"] = _generator_q(point, alpha)
+    can_learn = outlier_above & (q_max > point["q_signal"])
     phase = np.full(alpha.size, Phase.no_learning, dtype=np.int8)
     phase[can_learn] = Phase.learning
     phase[can_learn & bulk_above] = Phase.marginal
@@ -68,9 +69,12 @@ def _solve_block(point: Table, out: Table) -> None:
         where = np.flatnonzero(exists)
         part = point if where.size == alpha.size else _Subset(point, where)
         found = branch(part) if where.size else dict.fromkeys(_ON_BRANCH, np.nan)
+        zero = np.where(exists, 0.0, np.nan)
         for name, values in found.items():
             row = out[f"branch_{name}"][index]
-            if where.size == row.size or not where.size:
+            if np.ndim(values) == 0:
+                np.add(zero, values, out=row)
+            elif where.size == row.size:
                 row[:] = values
             else:
                 row.fill(np.nan)
@@ -106,7 +110,11 @@ class _Subset(dict[str, Array]):
         self._table, self._rows = table, rows
 
     def __missing__(self, name: str) -> Array:
-        return self.setdefault(name, self._table[name].take(self._rows, mode="clip"))
+        column = self._table[name]
+        if column.strides == (0,):
+            # A parameter that is not swept has one value in memory.
+            return self.setdefault(name, column[: self._rows.size])
+        return self.setdefault(name, column.take(self._rows, mode="clip"))
 
 
 def _product(x: Share, y: Share) -> Any:
@@ -116,8 +124,7 @@ def _product(x: Share, y: Share) -> Any:
 def _signal(point: Table, level: Array | None = None) -> Table:
     """s > 0, cos > 0: χ = 1/(α + η)."""
     level = point["lam"] if level is None else level
-    t = point["alpha"]
-    q = _generator_q(point, t)
+    t, q = point["alpha"], point["q_signal"]
     # Where the outlier leaves the bulk, both are 0 but for rounding.
     norm2 = np.maximum(point["outlier"] - level, 0) * q / point["lam_gen"]
     return _branch(point, t, level, q, norm2, np.maximum(_cos2(point, level), 0))
@@ -196,7 +203,8 @@ def _branch(point: Table, t: Array, level: Array, q: Array, norm2: Share, cos2: 
     value = _product(point["lam_gen"], norm2 / 2)
     if level is not point["lam"]:
         lift = level - point["lam"]
-        value = value + np.where(lift > 0, point["q_max"], 0) * lift / 2
+        # Where the ridge is lifted, v is on its bound. The cap keeps 0·∞ out where it is not.
+        value = value + np.minimum(point["q_max"], 1e300) * lift / 2
     return order | {
         "norm2": norm2,
         "overlap": overlap,
