@@ -2,14 +2,12 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import jax
-import numpy as np
 
 from saddlesweep.errors import InputError
-from saddlesweep.numerics.arrays import Array
 from saddlesweep.numerics.compilation import kept_on_disk
 from saddlesweep.numerics.environment import GPU_WORKER
 
@@ -48,12 +46,3 @@ def computing_on(device: jax.Device) -> Iterator[None]:
         kept_on_disk(),
     ):
         yield
-
-
-def in_blocks(function: Callable[[Array], jax.Array], columns: Array, size: int) -> Array:
-    """Apply a compiled `function` on the CPU to `size` columns at a time: one shape serves all."""
-    count = columns.shape[1]
-    padded = np.concatenate([columns, columns[:, -1:].repeat(-count % size, axis=1)], axis=1)
-    with computing_on(find_device("cpu")):
-        parts = [np.asarray(function(padded[:, at : at + size])) for at in range(0, count, size)]
-    return np.concatenate(parts, axis=1)[:, :count]

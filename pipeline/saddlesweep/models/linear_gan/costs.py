@@ -13,7 +13,7 @@ from saddlesweep.models.linear_gan.training.sampling import (
 from saddlesweep.numerics.arrays import Array, Table
 
 THEORY = 4e-6  # mostly writing the tile
-GENERAL_THEORY = 1.5e-3
+GENERAL_THEORY = 6e-4
 
 
 def exact(rows: Table) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ _SETTLED = 1e-6  # the last change of the gain, as a share of its terms
 _DEEPEST_FALL = 6  # in log length; a climb that goes so far down is heading for v = 0
 # At 0 or π/2 a part of v is zero, and by symmetry would stay so.
 _ELEVATIONS = (1e-3, np.pi / 2 - 1e-3)
-_BLOCK_ELEMENTS = 2**15
+_BLOCK_ELEMENTS = 2**16
 PLACE = ("log_length", "angle", "elevation")
 
 
@@ -77,28 +77,33 @@ def _nodes(samples: Samples, block: slice, fields: int) -> Table:
     field = _DEVIATIONS * (2 * (np.arange(fields) + offsets) / fields - 1)
     density = np.exp(-field * field / 2)
     density /= density.sum(axis=1, keepdims=True)
-    nodes = {
-        name: np.repeat(x, fields, axis=-1) if x.ndim == 3 else x[..., None]
-        for name, x in columns.items()
-    }
-    nodes["weight"] = nodes["weight"] * density.ravel()
-    nodes["field"] = np.broadcast_to(field.ravel(), nodes["weight"].shape)
+    weight, along, across, slope = (
+        np.repeat(columns.pop(name), fields, axis=-1)
+        for name in ("weight", "along", "across", "slope")
+    )
+    nodes = {name: columns[name][..., None] for name in ("eta", "variance", "across_variance")}
+    weight *= density.ravel()
+    # A score is a combination of these four. The last is the shift, which the climb improves.
+    nodes["basis"] = np.stack(np.broadcast_arrays(along, across, field.ravel(), 0.0), axis=2)
+    # Every second kind of sample makes a rule of its own, and their difference is the error.
     alternate = np.repeat((-1.0) ** np.arange(kinds), fields)
-    nodes["alternate"] = np.broadcast_to(alternate, nodes["weight"].shape)
-    slope = np.sqrt(nodes["eta"]) * nodes["slope"]
-    nodes["forbidden"] = slope / (np.sqrt(_sum(nodes, slope * slope)) + 1e-300)
-    return nodes
+    slope *= np.sqrt(nodes["eta"])
+    slope /= np.sqrt(_sum(weight * slope, slope)) + 1e-300
+    nodes |= {"weight": weight, "alternate": weight * alternate}
+    return nodes | {"forbidden": slope, "weighted_forbidden": weight * slope}
 
 
-def _sum(nodes: Table, terms: Array) -> Array:
-    return np.vecdot(nodes["weight"], terms).sum(axis=1)[:, None, None]
+def _sum(weight: Array, terms: Array) -> Array:
+    """Over both sides and their nodes."""
+    count = len(weight)
+    return np.vecdot(weight.reshape(count, -1), terms.reshape(count, -1))[:, None, None]
 
 
 def _climb(points: Points, nodes: Table, start: Table) -> Table:
     """Rprop: only the signs of the gradient count, so the game's scales do not matter."""
     count = start["row"].size
     zero = np.zeros_like(nodes["weight"])
-    state = start | nodes | {"shift": zero, "last_score": zero, "last_slope": zero}
+    state = start | nodes | {"last_score": zero, "last_slope": zero}
     state |= {"step": np.full((count, 3), _FIRST_STEP), "sign": np.zeros((count, 3))}
     state |= {"shortest": start["log_length"] - _DEEPEST_FALL, "last_gain": np.full(count, np.inf)}
     _keep_within_bounds(points, state)
@@ -141,60 +146,64 @@ def _keep_within_bounds(points: Points, state: Table) -> None:
 
 def _evaluate(points: Points, state: Table) -> tuple[Table, Array]:
     """The gain and its gradient in `PLACE`. It also improves the shifts in `state`."""
-    row, here = state["row"], parts(state)
+    row, here, weight, basis = state["row"], parts(state), state["weight"], state["basis"]
     a, b, c = here[..., None, None]
+    root_eta = np.sqrt(state["eta"])
     deviation = np.sqrt(b * b * state["across_variance"] + c * c * state["variance"])
-    shifted = np.sqrt(state["eta"]) * state["shift"]
-    score = a * state["along"] + b * state["across"] + deviation * state["field"] + c * shifted
-    gain, slope, bend = np.stack(
-        [
-            quadrature.tabulate(side.channel, take(side.shape, row), score[:, index])
-            for index, side in enumerate(points.sides)
-        ],
-        axis=2,
-    )
-    at_zero = np.transpose([side.shape["at_zero"][row] for side in points.sides])
-    above_zero = gain - at_zero[..., None]
+    shares = np.stack(np.broadcast_arrays(a, b, deviation, c * root_eta), axis=-1)
+    score = (shares @ basis)[:, :, 0]
+    above_zero, slope, bend = np.empty((3, *score.shape))
+    for index, side in enumerate(points.sides):
+        gain, slope[:, index], bend[:, index] = quadrature.tabulate(
+            side.channel, side.shape_at(row), score[:, index]
+        )
+        np.subtract(gain, side.shape["at_zero"][row, None], out=above_zero[:, index])
     ridge = points.lam[row] * (here * here).sum(axis=0)
     distance = np.linalg.norm(here - state["home"].T, axis=0)
     found = {name: state[name] for name in PLACE} | {
-        "gain": _sum(state, above_zero).ravel() + points.at_zero[row] - ridge / 2,
-        "size": _sum(state, np.abs(above_zero)).ravel() + ridge / 2,
-        # Every second kind of sample makes a rule of its own.
-        "error": np.abs(np.vecdot(state["weight"], above_zero * state["alternate"])).sum(axis=1),
+        "gain": _sum(weight, above_zero).ravel() + points.at_zero[row] - ridge / 2,
+        "error": np.abs(np.vecdot(state["alternate"], above_zero)).sum(axis=1),
+        "size": _sum(weight, np.abs(above_zero)).ravel() + ridge / 2,
         "at_home": distance < 0.15 * np.linalg.norm(state["home"], axis=1),
     }
 
-    widening = slope * state["field"] / deviation
+    along, across, field, shifted = np.moveaxis(basis @ (weight * slope)[..., None], 2, 0)
+    widening = field / deviation
     by_a, by_b, by_c = (
-        _sum(state, terms).ravel()
+        terms.sum(axis=(1, 2))
         for terms in (
-            slope * state["along"],
-            slope * state["across"] + widening * (b * state["across_variance"]),
-            slope * shifted + widening * (c * state["variance"]),
+            along,
+            across + widening * b * state["across_variance"],
+            shifted * root_eta + widening * c * state["variance"],
         )
     )
+    _improve_shifts(state, score, slope, bend, c)
     (a, b, c), angle = here, state["angle"]
     gradient = [
         a * by_a + b * by_b + c * by_c - ridge,
         a * by_b - b * by_a,
         np.hypot(a, b) * by_c - c * (np.cos(angle) * by_a + np.sin(angle) * by_b),
     ]
-    _improve_shifts(state, score, slope, bend, c[:, None, None])
     return found, np.transpose(gradient)
 
 
 def _improve_shifts(state: Table, score: Array, slope: Array, bend: Array, c: Array) -> None:
     """One step towards shifts that are parallel to the slopes, damped where the loss is concave."""
 
-    def allowed(shift: Array) -> Array:
-        return shift - state["forbidden"] * _sum(state, shift * state["forbidden"])
+    def allowed(shift: Array) -> tuple[Array, Array]:
+        """Its part that is orthogonal to the slopes at v₀, and the length of that."""
+        shift -= state["forbidden"] * _sum(state["weighted_forbidden"], shift)
+        return shift, np.sqrt(_sum(state["weight"] * shift, shift))
 
     # The secant sees a sharp bend that a score has jumped over.
     secant = (slope - state["last_slope"]) / (score - state["last_score"])
-    damping = -c * state["eta"] * np.fmin(np.minimum(bend, 0), secant)
-    pull = allowed(np.sqrt(state["eta"]) * slope)
-    strength = np.sqrt(_sum(state, pull * pull)) + 1e-300
-    shift = allowed(state["shift"] + (pull - strength * state["shift"]) / (strength + damping))
-    shift /= np.maximum(np.sqrt(_sum(state, shift * shift)), 1)
-    state |= {"shift": shift, "last_score": score, "last_slope": slope}
+    damping = np.fmin(np.minimum(bend, 0, out=bend), secant, out=bend)
+    damping *= -c * state["eta"]
+    pull, strength = allowed(np.sqrt(state["eta"]) * slope)
+    # A mean of the old shift and of pull/strength, with the weights damping and strength.
+    old = state["basis"][:, :, -1]
+    pull += damping * old
+    damping += strength + 1e-300
+    shift, length = allowed(np.divide(pull, damping, out=pull))
+    np.multiply(shift, 1 / np.maximum(length, 1), out=old)
+    state |= {"last_score": score, "last_slope": slope}

@@ -11,13 +11,14 @@ Where s², cos² or t would leave its range, it is held at the end of it. So a c
 y, and a branch that is absent is told apart from a search that failed.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from saddlesweep.losses.channel import Channel, channels
 from saddlesweep.losses.pair import Loss
-from saddlesweep.models.linear_gan.general.quadrature import Averages, averages
+from saddlesweep.models.linear_gan.general.quadrature import Averages, averages, needed_of
 from saddlesweep.models.linear_gan.shape import is_quadratic_form, shapes
 from saddlesweep.numerics.arrays import Array, Table, put, take
 
@@ -29,7 +30,8 @@ _LONGEST_STEP = 6.0
 _ROUNDING = 1e-7
 
 
-class Side(NamedTuple):
+@dataclass
+class Side:
     """One channel of each point."""
 
     channel: Channel
@@ -38,7 +40,14 @@ class Side(NamedTuple):
     eta: Array
 
     def averages(self, rows: Array, variance: Array, t: Array, tol: float) -> Averages:
-        return averages(self.channel, take(self.shape, rows), variance, self.eta[rows] / t, tol)
+        return averages(self.channel, self.shape_at(rows), variance, self.eta[rows] / t, tol)
+
+    def shape_at(self, rows: Array) -> Table:
+        return take(self._for_quadrature, rows)
+
+    @cached_property
+    def _for_quadrature(self) -> Table:
+        return needed_of(self.channel, self.shape)
 
 
 class Points:

@@ -65,7 +65,7 @@ def _nodes(points: Points, root: Table, count: int) -> list[Nodes]:
     row, sides = root["row"], []
     for side, name in zip(points.sides, ("real", "fake"), strict=True):
         place = root[f"{name}_variance"], side.eta[row] / root["t"], root[f"{name}_ends"].T
-        nodes = quadrature.nodes(side.channel, take(side.shape, row), *place, count)
+        nodes = quadrature.nodes(side.channel, side.shape_at(row), *place, count)
         sides.append(nodes._replace(weight=nodes.weight * side.samples[row, None]))
     return sides
 

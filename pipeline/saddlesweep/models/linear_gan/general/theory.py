@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from saddlesweep.losses.channel import channels
 from saddlesweep.losses.pair import Loss
 from saddlesweep.models.linear_gan.error import eps
 from saddlesweep.models.linear_gan.general import rivals
@@ -12,11 +13,12 @@ from saddlesweep.models.linear_gan.general.search import search
 from saddlesweep.models.linear_gan.general.stability import SLACK, examine
 from saddlesweep.models.linear_gan.phases import BRANCHES, OBSERVABLES, ORDER_PARAMETERS, Phase
 from saddlesweep.models.linear_gan.strength import at_any_strength
+from saddlesweep.numerics.allocation import keep_freed_memory
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 from saddlesweep.numerics.threads import one_blas_thread
 
 MAX_RESIDUAL = 1e-8
-_BLOCK = 512
+_BLOCK = 4096
 _PHASE_OF_BRANCH = np.array([Phase.learning, Phase.noise_fit, Phase.no_learning, Phase.no_learning])
 _ON_BRANCH = (*ORDER_PARAMETERS, *OBSERVABLES, "eps_norm", "level", "residual", "edge")
 
@@ -26,8 +28,9 @@ def solve(rows: Table, loss: Loss) -> Table:
 
 
 def _solve_in_blocks(loss: Loss, rows: Table) -> Table:
+    keep_freed_memory()
     # Whatever overflows ends as a NaN, and so as `not_converged`.
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"), channels(loss)[0].tabulating():
         blocks = slices(rows["alpha"].size, _BLOCK)
         return join([_solve(Points(loss, take(rows, block))) for block in blocks])
 
