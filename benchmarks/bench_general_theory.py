@@ -9,7 +9,7 @@ from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
 
 from benchmarks.timing import Row, on_one_core
-from saddlesweep import linear_gan
+from saddlesweep import analysis, linear_gan
 
 ETA, LAM, DAMPING, TOL, SIDE = 0.5, 5.0, 0.5, 1e-7, 60
 
@@ -83,7 +83,7 @@ def run(seed: int) -> Iterator[Row]:
     points = np.random.default_rng(seed).uniform([6, 0.8], [14, 1.4], (8, 2)).tolist()
     for averages, label, target in [
         (for_any_loss, "a solver for any loss", 1000),
-        (for_logcosh, "one written for `logcosh`", None),
+        (for_logcosh, "one written for `logcosh`", 32),
     ]:
         times, errors, counts = [], [], []
         for alpha, r in points:
@@ -97,3 +97,18 @@ def run(seed: int) -> Iterator[Row]:
         accuracy = f"agree to {max(errors):.0e}; {np.mean(counts):.0f} iterations"
         case = f"`logcosh` theory, a point of {SIDE**2:,}, against {label}"
         yield Row(case, ours / SIDE**2, np.mean(times), target, accuracy)
+    yield from analyses()
+
+
+def analyses() -> Iterator[Row]:
+    """What a run adds to a plane of the theory, against that theory. It takes about 15 s."""
+    grid = {"alpha": {"log": [0.5, 1000], "num": 80}, "r": {"linear": [0.2, 2.5], "num": 80}}
+    baseline, theory = on_one_core(partial(linear_gan.theory, **grid, lam=LAM, loss="logcosh"))
+    seconds, found = on_one_core(partial(analysis.phase_boundaries, theory))
+    size = f"the theory's {theory.phase.size:,} points"
+    yield Row(
+        f"`logcosh` boundaries, against {size}", seconds, baseline, 1, f"{found.r.size} found"
+    )
+    # A run seeks the best ratio at 16 values of α.
+    seconds, _ = on_one_core(partial(analysis.best_ratio, theory.isel(alpha=slice(4, None, 5))))
+    yield Row(f"`logcosh` best ratios, against {size}", seconds, baseline, 1)

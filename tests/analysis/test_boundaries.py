@@ -6,6 +6,8 @@ from scipy import optimize
 
 from saddlesweep import InputError, Loss, analysis, bilinear, linear_gan
 from saddlesweep.analysis import lines
+from saddlesweep.losses.pair import BUILT_IN
+from saddlesweep.models.linear_gan.general import theory as general
 from support import log_uniform, names
 
 
@@ -109,9 +111,30 @@ def test_the_margin_saves_steps_and_cannot_move_a_boundary(misleading, monkeypat
     monkeypatch.setattr(lines, "_margin", counting)
     found = analysis.phase_boundaries(theory)
     # The first call reads the stored grid. Bisection takes 25 steps or more.
-    assert sum(solved[1:]) < 8 * found.sizes["point"]
+    assert sum(solved[1:]) < 5 * found.sizes["point"]
     monkeypatch.setattr(lines, "_margin", lambda solver, rows, result: misleading(rows["r"]))
     xr.testing.assert_allclose(analysis.phase_boundaries(theory), found, atol=2e-9, rtol=0)
+
+
+def test_a_costly_phase_is_entered_about_once_for_each_boundary_point(monkeypatch):
+    point = {"alpha": {"log": [20, 500], "num": 6}, "lam": 5, "loss": "logcosh"}
+    theory, signs = linear_gan.theory(**point, r={"linear": [0.8, 2.2], "num": 50}), []
+    margin = lines._margin
+
+    def counting(solver, rows, result):
+        signs.append(np.sign(found := margin(solver, rows, result)))
+        return found
+
+    monkeypatch.setattr(lines, "_margin", counting)
+    found = analysis.phase_boundaries(theory, plane=("r",))
+    probes = np.concatenate(signs[1:])
+    assert found.sizes["point"] == 12
+    assert probes.size < 6 * 12
+    assert (probes > 0).sum() < 2 * 12
+    for side, factor in [("below", 1 - 2e-9), ("above", 1 + 2e-9)]:
+        rows = {p.name: found[p.name].values for p in linear_gan.parameters}
+        beside = general.solve(rows | {"r": rows["r"] * factor}, BUILT_IN["logcosh"])
+        np.testing.assert_array_equal(beside["phase"], found[f"phase_{side}"])
 
 
 @pytest.mark.parametrize("scale", [1e-5, 1, 1e4])

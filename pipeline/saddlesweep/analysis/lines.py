@@ -14,7 +14,7 @@ from saddlesweep.errors import InputError
 from saddlesweep.model.method import Method
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 
-# From a theory's columns to the quantities to minimise, one in each row of a 2-d array.
+# From a theory's parameters and columns to the quantities to minimise, one in each row.
 Objective = Callable[[Mapping[str, Array]], Array]
 
 _BLOCK = 2**14  # points solved at a time, which bounds the memory
@@ -45,7 +45,7 @@ class Reader:
     """Reduces a theory's columns to what a search needs.
 
     `region` is the phase's code, made distinct wherever another set of the objective's `values` is
-    NaN. `margin` is the model's: it is not negative, and vanishes at most boundaries.
+    NaN. `margin` is the model's: it vanishes at most boundaries.
     """
 
     unknown: tuple[int, ...]  # the codes that stand for no phase
@@ -69,7 +69,8 @@ class Reader:
         parts = []
         for block in slices(len(next(iter(rows.values()))), _BLOCK):
             part, result = _solve(solver, take(rows, block))
-            parts.append(self._reduce(result) | {"margin": _margin(solver, part, result)})
+            margin = self._margin(solver, part, result)
+            parts.append(self._reduce(part | result) | {"margin": margin})
         return parts[0] if len(parts) == 1 else join(parts)
 
     def solve_grid(self, solver: Solver) -> Table:
@@ -88,8 +89,11 @@ class Reader:
         margin = np.broadcast_to(np.nan, request.size)
         is_whole = all(name in theory for name in request.method.variables)
         if is_whole and request.model.margin and request.size <= _MAX_MARGINS:
-            margin = _margin(solver, request.rows(), columns)
+            margin = self._margin(solver, request.rows(), columns)
         return self._reduce(columns) | {"margin": margin}
+
+    def _margin(self, solver: Solver, rows: Table, result: Mapping[str, Array]) -> Array:
+        return _margin(solver, rows, result)
 
     def _reduce(self, result: Mapping[str, Array]) -> Table:
         if self.objective is None:
@@ -196,7 +200,7 @@ def _margin(solver: Solver, rows: Table, result: Mapping[str, Array]) -> Array:
     if hook is None:
         return np.full(count, np.nan)
     with solver.request.members[0].surroundings.entered():
-        margin = np.abs(hook(rows, result), dtype=float)
+        margin = np.asarray(hook(rows, result), dtype=float)
     if margin.shape != (count,):
         cause = f"expected one number for each of {count} points; found the shape {margin.shape}"
         raise InputError(cause, "margin")
@@ -211,6 +215,8 @@ class _StoredColumns(Mapping[str, Array]):
         self._variables = [name for name in solver.request.method.variables if name in theory]
 
     def __getitem__(self, name: str) -> Array:
+        if name not in self._request.method.variables:
+            return np.broadcast_to(self._request.mesh()[name], self._request.shape).ravel()
         further = further_dims(self._request.method, name)
         values = self._theory[name]
         for dim, labels in further.items():

@@ -143,7 +143,9 @@ def _refine(minima: Table, evaluate: Evaluate, span: Span) -> Table:
 
     def value_at(x: Array, line: Array, objective: Array) -> Array:
         x, line, objective = np.broadcast_arrays(np.rint(x) if span.whole else x, line, objective)
-        values = evaluate(line.ravel(), x.ravel())["values"][objective.ravel(), np.arange(x.size)]
+        # Several objectives may ask for one point.
+        points, each = np.unique(line.ravel() + 1j * x.ravel(), return_inverse=True)
+        values = evaluate(points.real.astype(int), points.imag)["values"][objective.ravel(), each]
         return np.fmin(values, _WORST).clip(min=-_WORST).reshape(x.shape)
 
     low, x, high, value = (minima[key].copy() for key in ("low", "x", "high", "value"))

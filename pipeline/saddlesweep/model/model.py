@@ -51,7 +51,8 @@ class Model:
         outcomes: Tells solved simulations apart in the phase diagram.
         analyses: `analyses(results, solver)` yields (name, Dataset) pairs to store.
         margin: `margin(rows, results)` is a number that vanishes at most phase boundaries. It
-            speeds up their search, and cannot move them.
+            speeds up their search, and cannot move them. The search prefers the side on which it
+            is negative, so make that the side that is quicker to solve.
         functions: Further functions to offer as attributes of the model.
         example: Keywords for the examples in the help of the model's functions.
 

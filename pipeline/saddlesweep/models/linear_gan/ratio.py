@@ -35,6 +35,7 @@ _STEPS = 40
 _MIN_RATIOS = 10
 # Where a point of the theory is slow, it does so at this many values of α.
 _FEW_ALPHAS = 16
+_NOISE = BRANCHES.index("noise")
 
 
 def best_ratio(theory: xr.Dataset, q_max: float | None = None, loss: Any = None) -> xr.Dataset:
@@ -193,7 +194,7 @@ def _least(theory: xr.Dataset, solver: Solver, bound: float) -> Table:
         grid = {"q_max": np.array(q_max, dtype=float)} | axes
         return replace(solver, request=replace(solver.request, axes=grid, followers=followers))
 
-    reader, starts = Reader.of(theory, _paper_and_game), []
+    reader, starts = _RatioReader.of(theory, _paper_and_game), []
     for q_max in (np.inf, bound):
         if q_max in stored_bounds and "branch_eps_norm" in theory and "noise" in theory.branch:
             part = theory.sel(q_max=q_max) if "q_max" in theory.dims else theory
@@ -206,4 +207,16 @@ def _least(theory: xr.Dataset, solver: Solver, bound: float) -> Table:
 
 
 def _paper_and_game(result: Mapping[str, Array]) -> Array:
-    return np.array([result["branch_eps_norm"][BRANCHES.index("noise")], result["eps"]])
+    paper = np.where(np.isinf(result["q_max"]), result["branch_eps_norm"][_NOISE], np.nan)
+    return np.array([paper, result["eps"]])
+
+
+class _RatioReader(Reader):
+    """Its margin also vanishes where the paper's curve ends, as w shrinks to 0 on its branch."""
+
+    def _margin(self, solver: Solver, rows: Table, result: Mapping[str, Array]) -> Array:
+        margin = super()._margin(solver, rows, result)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            noise = rows["lam_gen"] * result["branch_norm2"][_NOISE] / result["branch_q"][_NOISE]
+        is_nearer = np.isinf(rows["q_max"]) & (noise > 0) & ~(np.abs(margin) < noise)
+        return np.where(is_nearer, np.copysign(noise, margin), margin)
