@@ -144,8 +144,8 @@ def test_results_without_a_comparison_are_listed(finished, report):
         at = store.sel({name: number(row[name]) for name in ("x", "cap", "d")})
         assert_rounded(row["level"], at.level_mean.item(), at.level_sem.item())
         late = at.sel(time=1)
-        assert saved["course at time = 1"] == late.course_mean
-        assert saved["error of course at time = 1"] == pytest.approx(late.course_sem.item())
+        assert saved["course(time = 1)"] == late.course_mean
+        assert saved["error of course(time = 1)"] == pytest.approx(late.course_sem.item())
     (point,) = report.one("#sweep5").table("theory").rows()
     assert (point["phase"], point["level"], point["tiny"]) == ("high", "4.5", "8e-60")
     # x/2 + 0.5 = 3
@@ -165,7 +165,7 @@ def test_the_explorer_holds_the_stores_numbers_and_their_infinite_values(report,
         assert [each.tolist() for each in grid["parameters"]] == [[*theory.x], [*theory.cap]]
         np.testing.assert_array_equal(grid["phase"], theory.phase.values.ravel())
         stored = {"level": theory.level, "tiny": theory.tiny}
-        for title, values in (stored | {"course at time = 1": theory.course[-1]}).items():
+        for title, values in (stored | {"course(time = 1)": theory.course[-1]}).items():
             np.testing.assert_allclose(grid["values"][titles.index(title)], np.ravel(values), 1e-7)
     (points,) = strong["simulations"]
     x, cap = (xr.DataArray(each, dims="point") for each in points["parameters"])

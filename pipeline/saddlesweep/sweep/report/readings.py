@@ -25,7 +25,7 @@ class Reading(NamedTuple):
     @property
     def title(self) -> str:
         at = ", ".join(f"{dim} = {words.label(value)}" for dim, value in self.place)
-        return f"{self.name} at {at}" if at else self.name
+        return f"{self.name}({at})" if at else self.name
 
     def is_in(self, dataset: xr.Dataset) -> bool:
         return (

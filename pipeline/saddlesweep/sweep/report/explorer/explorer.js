@@ -420,7 +420,10 @@ class Explorer {
     add(add(this.readout, "div"), "b", "", "theory");
     this.data.axes.forEach(({ name }, axis) => this.say(name, number(grid.parameters[axis][at[axis]], 9)));
     this.sayPhase("phase", grid.phase?.[point]);
-    this.data.observables.forEach(({ name, meaning }, i) => grid.values[i] && this.say(name, number(grid.values[i][point]), meaning));
+    this.data.observables.forEach(({ name, meaning }, i, all) => {
+      // An observable that is read at several places, such as times, is explained once.
+      if (grid.values[i]) this.say(name, number(grid.values[i][point]), meaning === all[i - 1]?.meaning ? "" : meaning);
+    });
   }
 
   readSimulation(simulation, point) {
