@@ -192,13 +192,13 @@ def _guided(brackets: Table, goal: Array) -> Array:
     The end that is nearer to its aim leads, unless only the other has a negative margin.
     """
     low, high = brackets["low"], brackets["high"]
-    probe, best = np.full(low.size, np.nan), np.inf
+    probe, best = np.full(low.size, np.nan), np.full(low.size, np.inf)
     for end, direction in [("low", 1), ("high", -1)]:
         length = _length(brackets, end, direction, goal)
         aim = brackets[end] + direction * length
         rank = np.where((low < aim) & (aim < high), length, np.inf)
         rank += np.where(brackets[f"{end}_margin"] < 0, 0, high - low)
-        probe, best = np.where(rank < best, aim, probe), rank
+        probe, best = np.where(rank < best, aim, probe), np.minimum(rank, best)
     return probe
 
 

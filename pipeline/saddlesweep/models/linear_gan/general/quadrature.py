@@ -78,7 +78,7 @@ def averages(channel: Channel, shape: Table, variance: Array, kappa: Array, tol:
         rows["low"][uneven] = _end(channel, take(rows, uneven), -1)
 
     result = found = _integrate(channel, rows)
-    active, before = np.arange(sigma.size), np.inf
+    active, before = np.arange(sigma.size), np.full(sigma.size, np.inf)
     while True:
         error = Averages(*found).error
         rounding = (error < _ROUNDING) & (error > before / 4)
