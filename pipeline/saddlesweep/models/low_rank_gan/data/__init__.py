@@ -1,0 +1,1 @@
+"""The setting `data`: a spectrum, or samples from a file or an array."""

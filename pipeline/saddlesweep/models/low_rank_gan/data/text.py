@@ -1,0 +1,209 @@
+"""Reading a table of numbers from text, as spreadsheets, pandas and NumPy write it."""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from saddlesweep.errors import InputError
+from saddlesweep.numerics.arrays import Array
+
+_DELIMITERS = "\t;|,"
+_LINES_SEEN = 50  # to find the layout
+_LONGEST_LINE = 2**21
+_NUMBERS_IN_A_BLOCK = 2**19
+# With fewer columns, a row of data could rise from left to right by chance.
+_RISES_BY_DESIGN = 8
+
+Line = tuple[int, str]  # with its number in the file
+
+
+@dataclass(frozen=True)
+class TextTable:
+    path: Path
+    delimiter: str | None  # None for any white space
+    has_margin: bool  # of empty cells, at an end of every line
+    decimal: str
+    first_line: int  # of the numbers
+    width: int
+    names: tuple[str, ...]  # empty without a header
+
+    @classmethod
+    def open(cls, path: Path, header: bool | None, decimal: str | None) -> "TextTable":
+        """`header` and `decimal` are found from the first lines, unless they are given."""
+        lines = list(itertools.islice(_lines(path), _LINES_SEEN))
+        if not lines:
+            raise InputError("it has no rows")
+        if "\0" in lines[0][1]:
+            raise InputError("it is not UTF-8 text. Save it as CSV (UTF-8), or with numpy.save")
+        last = [text for _, text in lines[len(lines) // 2 :]]
+        delimiter = next(
+            (x for x in _DELIMITERS if 2 * sum(x in t for t in last) > len(last)), None
+        )
+        lines = (
+            list(itertools.dropwhile(lambda line: _is_title(line[1], delimiter), lines)) or lines
+        )
+        has_margin = any(all(text[end] == delimiter for _, text in lines) for end in (0, -1))
+        rows = [
+            _cells(text.strip(delimiter) if has_margin else text, delimiter) for _, text in lines
+        ]
+        if header is None:
+            header = _is_header(rows, lines[0][0])
+        decimal = decimal or _decimal_mark(rows[header:], delimiter)
+        names = tuple(rows[0]) if header else ()
+        return cls(path, delimiter, has_margin, decimal, lines[0][0] + header, len(rows[0]), names)
+
+    def most_rows(self, limit: int) -> int:
+        """An upper bound, which is only looked for in a file that is long enough to pass `limit`."""
+        count = self.path.stat().st_size // self.width
+        if count > limit:
+            with self.path.open("rb") as file:
+                ends = (part.count(b"\n") for part in iter(lambda: file.read(2**24), b""))
+                for count in itertools.accumulate(ends):
+                    if count > limit:
+                        break
+        return count
+
+    def blocks(self, columns: Sequence[int]) -> list[Array]:
+        lines = (line for line in _lines(self.path) if line[0] >= self.first_line)
+        size, blocks = max(_NUMBERS_IN_A_BLOCK // self.width, 1), []
+        while part := list(itertools.islice(lines, size)):
+            blocks.append(_narrowed(self._parsed(part, columns)))
+        return blocks
+
+    def _parsed(self, lines: list[Line], columns: Sequence[int]) -> Array:
+        if self.has_margin:
+            lines = [(number, text.strip(self.delimiter)) for number, text in lines]
+        for number, text in lines:
+            is_plain = self.delimiter and text.count(self.delimiter) + 1 == self.width
+            if not is_plain and (count := len(_cells(text, self.delimiter))) != self.width:
+                raise InputError(
+                    f"line {number} has {count} columns, and the first row {self.width}"
+                )
+        try:
+            texts = (self._with_points(text) for _, text in lines)
+            block = np.loadtxt(
+                texts,
+                delimiter=self.delimiter,
+                usecols=columns,
+                quotechar='"',
+                comments=None,
+                ndmin=2,
+            )
+        except ValueError as error:
+            self._refuse_first_flaw(lines, columns)
+            raise InputError(f"after line {lines[0][0]}: {error}") from None
+        if not np.isfinite(block).all():
+            self._refuse_first_flaw(lines, columns)
+        return block
+
+    def _with_points(self, text: str) -> str:
+        """Among decimal commas a point groups digits, and must not pass for a decimal point."""
+        text = text.replace("−", "-")
+        return text.replace(".", "?").replace(",", ".") if self.decimal == "," else text
+
+    def _refuse_first_flaw(self, lines: list[Line], columns: Sequence[int]) -> None:
+        for number, text in lines:
+            cells = _cells(text, self.delimiter)
+            for column in columns:
+                if not math.isfinite(_number(self._with_points(cells[column]))):
+                    found = f"holds {cells[column][:40]!r}" if cells[column] else "is empty"
+                    raise InputError(
+                        f"line {number}, {column_label(column, self.names)} {found}; expected a "
+                        f"finite number such as 1234{self.decimal}5. Mend it, or leave the column "
+                        f"out with `skip: [{column + 1}]`"
+                    )
+
+
+def column_label(index: int, names: Sequence[str]) -> str:
+    return f"column {index + 1}" + (f" ({names[index][:40]!r})" if names else "")
+
+
+def _lines(path: Path) -> Iterator[Line]:
+    """Without comments and empty rows. A byte that is no UTF-8 can only spoil a name."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            if text.strip(f'{_DELIMITERS} "\n\x1a') and not re.match(
+                r"#(?![A-Z/0]+[!?,;\t])", text
+            ):
+                yield number, text.strip(" \n")
+
+
+def _cells(text: str, delimiter: str | None) -> list[str]:
+    try:
+        cells = next(csv.reader([text], delimiter=delimiter or " ", skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"it cannot be read as a table: {error}") from None
+    return [cell.strip() for cell in cells]
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
+
+
+def _is_text(cell: str) -> bool:
+    """As against a number in any notation, or a missing one."""
+    missing = cell.lower().lstrip("-") in ("", "na", "nan", "n/a", "#n/a", "null", "none")
+    return not missing and math.isnan(_number(re.sub(r"[,.](?=\d)|^−", "", cell)))
+
+
+def _is_title(text: str, delimiter: str | None) -> bool:
+    """A line above the table, with one cell of text."""
+    filled = [cell for cell in _cells(text, delimiter) if cell]
+    return delimiter is not None and len(filled) == 1 and _is_text(filled[0])
+
+
+def _is_header(rows: list[list[str]], line: int) -> bool:
+    first, second = rows[0], rows[min(1, len(rows) - 1)]
+    numbers, below = (
+        np.array([x for cell in row if not math.isnan(x := _number(cell.replace(",", ".")))])
+        for row in (first, second)
+    )
+    names = [a for a, b in zip(first, second, strict=False) if _is_text(a) and not _is_text(b)]
+    if not numbers.size:
+        return True
+    # pandas names columns 0, 1, 2, …
+    counts = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    counts &= all(cell.isdigit() or not cell or _is_text(cell) for cell in first)
+    if counts and (names or numbers.size >= _RISES_BY_DESIGN or (below % 1).any()):
+        return True
+    rises = numbers.size >= _RISES_BY_DESIGN and (np.diff(numbers) > 0).all()
+    if names or counts or (rises and not (np.diff(below) > 0).all()):
+        cause = f"has {names[0][:40]!r} among numbers" if names else "rises from left to right"
+        raise InputError(
+            f"line {line} {cause}, and may or may not be a header. Say so with `header: true` or "
+            "`header: false`"
+        )
+    return False
+
+
+def _decimal_mark(rows: list[list[str]], delimiter: str | None) -> str:
+    cells = [cell for row in rows for cell in row if not _is_text(cell)]
+    marked = {mark: [cell for cell in cells if mark in cell] for mark in ",."}
+    mark = "," if marked[","] and delimiter != "," else "."
+    may_group = marked[mark] and all(
+        re.fullmatch(r"-?[1-9]\d?\d?[,.]\d{3}", x) for x in marked[mark]
+    )
+    if may_group and (mark == "," or delimiter == ";"):
+        raise InputError(
+            f"the {mark!r} in {marked[mark][0]} may mark decimals or thousands. For decimals, say "
+            f'`decimal: "{mark}"`; otherwise save the file without it'
+        )
+    return mark
+
+
+def _narrowed(block: Array) -> Array:
+    """In the smallest type that holds it exactly, so that pixels do not take 8 bytes each."""
+    for dtype in (np.uint8, np.int16, np.float32):
+        with np.errstate(invalid="ignore", over="ignore"):
+            if ((narrow := block.astype(dtype)) == block).all():
+                return narrow
+    return block

@@ -1,0 +1,1 @@
+"""Games of finite size: drawing them, and solving them."""
