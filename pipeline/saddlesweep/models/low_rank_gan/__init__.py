@@ -9,6 +9,7 @@ import numpy as np
 from saddlesweep import Game, Model, Parameter, Simulation, Theory, deferred
 from saddlesweep.losses.signature import grid_parameters
 from saddlesweep.models.low_rank_gan import options, variables
+from saddlesweep.models.low_rank_gan.answers import answers
 from saddlesweep.models.low_rank_gan.data.covariance import MAX_MODES, Finite, Spiked
 from saddlesweep.models.low_rank_gan.finite import sampling
 from saddlesweep.numerics.arrays import Array, Points
@@ -161,5 +162,6 @@ model = Model(
     outcomes=_own("figures", "outcomes"),
     analyses=_own("answers", "analyses"),
     margin=_own("filling", "margin"),
+    functions=[answers],
     example={"alpha": 10, "r": 1, "lam": [8, 15], "rank": 3, "d": 20, "trials": 2},
 )
