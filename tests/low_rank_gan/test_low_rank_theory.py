@@ -45,7 +45,7 @@ def test_rank_one_with_one_spike_is_the_linear_gan(eta):
     grid |= {"lam_gen": 0.7, "q_max": [0.1, 3, np.inf]}
     ours = low_rank_gan.theory(data={"spikes": [eta + 1], "bulk": [eta]}, **grid).squeeze("mode")
     theirs = linear_gan.theory(eta=eta, **grid).transpose(..., *ours.phase.dims)
-    assert len(analysis.flag_counts(theirs.phase)) == 4
+    assert np.unique(theirs.phase).size == 4
     assert (
         analysis.flag_names(ours.phase).values == analysis.flag_names(theirs.phase).values
     ).all()
@@ -61,10 +61,11 @@ def z_of(theta, alpha, r, eta_fake, levels, weights):
 
 def test_the_edge_is_at_the_largest_root_also_where_there_are_false_ones():
     rng, several = np.random.default_rng(0), 0
-    heights = np.geomspace(1e-5, 1e3, 8000)
+    heights = np.geomspace(1e-5, 1e6, 12_000)
     for _ in range(400):
         levels, weights = -np.sort(-np.exp(rng.uniform(-3, 2, 3))), rng.dirichlet([0.5] * 3)
-        alpha, r, eta_fake = np.exp(rng.uniform([-4, -2, -2], [1, 4, 3]))
+        # False roots need few real samples, and many noisy fakes.
+        alpha, r, eta_fake = np.exp(rng.uniform([-4, 1, 0], [0, 6, 4]))
         z = z_of(levels[0] + heights, alpha, r, eta_fake, levels, weights)
         turns = np.flatnonzero(np.diff(np.sign(np.diff(z))))
         several += turns.size > 1
@@ -83,7 +84,7 @@ def test_the_value_has_the_derivatives_that_the_game_asks_for():
         return low_rank_gan.theory(data=THREE, lam_gen=lam_gen, q_max=q_max, **grid)
 
     here, step = solved(), 1e-6
-    assert len(analysis.flag_counts(here.phase)) == 4
+    assert np.unique(here.phase).size == 4
     by_ridge = (solved(lam_gen=1 + step).value - solved(lam_gen=1 - step).value) / (2 * step)
     by_bound = (solved(q_max=0.71 + step).value - solved(q_max=0.71 - step).value) / (2 * step)
     np.testing.assert_allclose(by_ridge, here.norm2 / 2, atol=1e-6)

@@ -9,7 +9,6 @@ import numpy as np
 from saddlesweep import Game, Model, Parameter, Simulation, Theory, deferred
 from saddlesweep.losses.signature import grid_parameters
 from saddlesweep.models.low_rank_gan import options, variables
-from saddlesweep.models.low_rank_gan.answers import answers
 from saddlesweep.models.low_rank_gan.data.covariance import MAX_MODES, Finite, Spiked
 from saddlesweep.models.low_rank_gan.finite import sampling
 from saddlesweep.numerics.arrays import Array, Points
@@ -60,12 +59,11 @@ def _theory(data: Spiked | Finite) -> Theory:
 
 
 def _solving(data: Spiked | Finite, function: str, check: Any, summary: str) -> Simulation:
-    returned = variables.SIMULATION | (variables.KRYLOV if isinstance(data, Spiked) else {})
     return Simulation(
         _own("finite.simulate", function),
         summary=f"{summary} It keeps the best of several local searches, and has no certificate.",
         vectorised=True,
-        variables=returned,
+        variables=variables.simulation(data),
         dimensions=_modes(data),
         cost=sampling.seconds,
         memory=sampling.bytes_needed,
@@ -80,7 +78,7 @@ def _with_vectors(data: Spiked | Finite, chosen: options.SimulateOptions) -> dic
     if not chosen.vectors or not data.sample:
         return {}
     return {
-        "variables": variables.SIMULATION | variables.vectors(data.sample.image),
+        "variables": variables.simulation(data) | variables.vectors(data.sample.image),
         "dimensions": _modes(data) | {"column": range(1, data.sample.mean.size + 1)},
     }
 
@@ -162,6 +160,5 @@ model = Model(
     outcomes=_own("figures", "outcomes"),
     analyses=_own("answers", "analyses"),
     margin=_own("filling", "margin"),
-    functions=[answers],
     example={"alpha": 10, "r": 1, "lam": [8, 15], "rank": 3, "d": 20, "trials": 2},
 )

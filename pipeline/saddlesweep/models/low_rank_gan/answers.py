@@ -16,7 +16,7 @@ ANSWERS = {"formula": "formula", "gaussian": "game on Gaussian draws", "rows": "
 _METHODS = ("simulate", "on_rows")
 
 
-def answers(gaussian: xr.Dataset, rows: xr.Dataset) -> xr.Dataset:
+def three_answers(gaussian: xr.Dataset, rows: xr.Dataset) -> xr.Dataset:
     """The three answers for real data, at the points that both simulations have.
 
     The gap from the formula to the Gaussian game is finite size. The gap from there to the game on
@@ -32,17 +32,17 @@ def answers(gaussian: xr.Dataset, rows: xr.Dataset) -> xr.Dataset:
 
     Example:
         >>> import numpy as np
-        >>> from saddlesweep import low_rank_gan as gan
+        >>> from saddlesweep import analysis, low_rank_gan as gan
         >>> x = np.random.default_rng(0).standard_normal((500, 6)) * [3, 2, 1, 1, 1, 1]
         >>> point = {"data": x, "alpha": 50, "r": 1, "eta_fake": 1, "lam": 80, "rank": 2}
-        >>> both = gan.answers(gan.simulate(**point, trials=2), gan.on_rows(**point, trials=2))
-        >>> both.modes_learned.values.tolist()
+        >>> games = gan.simulate(**point, trials=2), gan.on_rows(**point, trials=2)
+        >>> analysis.three_answers(*games).modes_learned.values.tolist()
         [2.0, 2.0, 2.0]
     """
     for dataset, method in zip((gaussian, rows), _METHODS, strict=True):
-        require(dataset, "answers", "theory_phase", *OBSERVABLES)
+        require(dataset, "three_answers", "theory_phase", *OBSERVABLES)
         if dataset.attrs.get("method") != method:
-            raise InputError("answers takes the results of `simulate` and of `on_rows`, in turn")
+            raise InputError("expected the results of `simulate` and of `on_rows`, in turn")
     if cause := _mismatch(gaussian, rows):
         raise InputError(f"the two results have {cause}")
     games = [_summary(each) for each in (gaussian, rows)]
@@ -77,11 +77,13 @@ def analyses(results: Mapping[str, xr.Dataset], solver: Any) -> Iterator[tuple[s
     if all(method in results for method in _METHODS):
         gaussian, rows = (results[method] for method in _METHODS)
         if not _mismatch(gaussian, rows):
-            yield "answers", answers(gaussian, rows)
+            yield "answers", three_answers(gaussian, rows)
 
 
 def _mismatch(gaussian: xr.Dataset, rows: xr.Dataset) -> str:
-    if gaussian.attrs.get("user_code") != rows.attrs.get("user_code"):
+    keys = {each.status.attrs.get("data_key") for each in (gaussian, rows)}
+    # Swept data sets are matched by their labels.
+    if len(keys) > 1 and "data" not in gaussian.dims:
         return "different data"
     for name in (gaussian.coords.keys() & rows.coords.keys()) - {"trial"}:
         if not np.intersect1d(gaussian[name], rows[name]).size:
@@ -90,7 +92,7 @@ def _mismatch(gaussian: xr.Dataset, rows: xr.Dataset) -> str:
 
 
 def _summary(simulation: xr.Dataset) -> xr.Dataset:
-    simulation = with_fresh_means(simulation, "answers", *OBSERVABLES)
+    simulation = with_fresh_means(simulation, "three_answers", *OBSERVABLES)
     found = {"n_solved": simulation.n_solved, "theory_phase": simulation.theory_phase}
     for name in OBSERVABLES:
         found[name] = simulation[f"{name}_mean"]

@@ -7,6 +7,7 @@ import numpy as np
 
 from saddlesweep import Phase, Variable
 from saddlesweep.models.low_rank_gan import flags
+from saddlesweep.models.low_rank_gan.data.covariance import Finite, Spiked
 
 PHASES = (
     Phase("learning", "learns every mode above λ", "#9ecae8"),
@@ -60,13 +61,12 @@ TAILS = {
     "kurtosis": _record("of the rows along the mode; 3 for a Gaussian", dims=_ALONG_MODES),
 }
 
-SIMULATION = {
-    "status": Variable("how the trial ended", flags=flags.Status),
+_SIMULATION = {
     **OBSERVABLES,
     "spread": _record("by how much the value from the solver's worst start is higher"),
     "outlier": _record("eigenvalue of B, from the top", dims=_ALONG_MODES),
 }
-KRYLOV = {
+_KRYLOV = {
     "truncation_error": _record(
         "largest relative change of level, value or norm2 since half the depth; "
         "infinite while the phase is in doubt"
@@ -83,6 +83,13 @@ TRAINING = {name: OBSERVABLES[name] for name in ("norm2", "cov_gain")} | {
     "mode_norm2": replace(OBSERVABLES["mode_norm2"], dims="mode"),
     "q": Variable("squared norm of the discriminators, together", low=0),
 }
+
+
+def simulation(data: Spiked | Finite) -> dict[str, Variable]:
+    # By this key `three_answers` knows that two results are of the same data.
+    attrs = {"data_key": data.key} if data.sample else None
+    status = Variable("how the trial ended", flags=flags.Status, attrs=attrs)
+    return {"status": status} | _SIMULATION | (_KRYLOV if isinstance(data, Spiked) else {})
 
 
 def vectors(image: tuple[int, ...]) -> dict[str, Variable]:
