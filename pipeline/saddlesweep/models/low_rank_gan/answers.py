@@ -28,7 +28,8 @@ def three_answers(gaussian: xr.Dataset, rows: xr.Dataset) -> xr.Dataset:
 
     Returns:
         Each observable and its `_error` along `answer`: "formula", "gaussian" and "rows". The
-        formula is NaN where `formula_applies` is false. `n_solved` counts each game's trials.
+        formula is NaN where `formula_applies` is false. The means are over the solved trials,
+        which make up `solved_share`.
 
     Example:
         >>> import numpy as np
@@ -93,7 +94,9 @@ def _mismatch(gaussian: xr.Dataset, rows: xr.Dataset) -> str:
 
 def _summary(simulation: xr.Dataset) -> xr.Dataset:
     simulation = with_fresh_means(simulation, "three_answers", *OBSERVABLES)
-    found = {"n_solved": simulation.n_solved, "theory_phase": simulation.theory_phase}
+    share = simulation.n_solved / simulation.sizes["trial"]
+    found = {"solved_share": share.assign_attrs(long_name="share of the trials that are solved")}
+    found["theory_phase"] = simulation.theory_phase
     for name in OBSERVABLES:
         found[name] = simulation[f"{name}_mean"]
         found[f"{name}_error"] = total_error(simulation, name)
