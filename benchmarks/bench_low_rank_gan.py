@@ -18,7 +18,7 @@ FIXED = {"eta_fake": 0.8, "lam": 2, "q_max": 0.7, "rank": 3}
 D, ALPHA = 2000, 10
 # A sweep of every method that reads the file. It prints the decompositions, and the memory it adds.
 SWEEP = """
-import resource, sys
+import sys, time
 import numpy as np
 from saddlesweep import low_rank_gan as gan
 from saddlesweep.models.low_rank_gan.data import decomposition
@@ -33,12 +33,12 @@ def peak():
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 
 sweep(np.random.default_rng(0).random((50, 5)))
-calls, eigh, before = [], decomposition.eigh, peak()
+calls, eigh, before, began = [], decomposition.eigh, peak(), time.process_time()
 decomposition.eigh = lambda *a, **k: calls.append(1) or eigh(*a, **k)
 gan.theory(data=sys.argv[1], alpha=1, r=1)
-read, seconds = peak() - before, resource.getrusage(resource.RUSAGE_SELF).ru_utime
+seconds = time.process_time() - began
 sweep(sys.argv[1])
-print(len(calls), read, seconds)
+print(len(calls), peak() - before, seconds)
 """
 
 
@@ -135,6 +135,6 @@ def _files(rng: np.random.Generator) -> Iterator[Limit]:
             output = subprocess.check_output([sys.executable, "-c", SWEEP, path], text=True)
             calls, added, seconds = map(float, output.split())
             size = path.stat().st_size
-            case = f"`{name}`, 60,000 × 784, {size / 1e6:.0f} MB, read by {seconds:.1f} s"
+            case = f"`{name}`, 60,000 × 784, {size / 1e6:.0f} MB, read in {seconds:.1f} s"
             yield Limit(f"{case}: memory over its size", added / size, 2, "×")
             yield Limit("its decompositions in a sweep", calls, 1)

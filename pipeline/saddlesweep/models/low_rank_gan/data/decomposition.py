@@ -37,7 +37,7 @@ def survey(rows: Rows, columns: Sequence[int], names: Sequence[str]) -> tuple[Lo
         previous, count = block[-1].copy(), count + len(block)
         ends.append(block[:, [0, -1]])
     if count < 2:
-        raise InputError(f"it has {count} row of numbers; a covariance needs two or more")
+        raise InputError(f"a covariance needs two rows of numbers or more; it has {count}")
     return (
         Looks(low, high, is_whole, rises, np.concatenate(ends)),
         total / count,

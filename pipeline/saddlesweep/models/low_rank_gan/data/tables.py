@@ -94,7 +94,7 @@ class File:
     def blocks(self, columns: tuple[int, ...]) -> Sequence[Array]:
         if not self.path.exists():
             raise SaddlesweepError(
-                f"cannot see {self.path}: it must stay, on a disk that workers share"
+                f"cannot see {self.path}: it must be on a disk that the workers share"
             )
         if _stamp(self.path) != self.stamp:
             raise SaddlesweepError(f"{self.path} has changed since the run started; run again")

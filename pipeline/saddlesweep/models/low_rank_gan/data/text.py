@@ -59,7 +59,7 @@ class TextTable:
         return cls(path, delimiter, has_margin, decimal, lines[0][0] + header, len(rows[0]), names)
 
     def most_rows(self, limit: int) -> int:
-        """An upper bound, which is only looked for in a file that is long enough to pass `limit`."""
+        """An upper bound. Lines are counted only in a file that is long enough to pass `limit`."""
         count = self.path.stat().st_size // self.width
         if count > limit:
             with self.path.open("rb") as file:
@@ -128,9 +128,9 @@ def _lines(path: Path) -> Iterator[Line]:
     """Without comments and empty rows. A byte that is no UTF-8 can only spoil a name."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            if text.strip(f'{_DELIMITERS} "\n\x1a') and not re.match(
-                r"#(?![A-Z/0]+[!?,;\t])", text
-            ):
+            # Not any "#": a spreadsheet's errors, such as #N/A, must not pass for comments.
+            is_comment = text.startswith(("# ", "#\n"))
+            if text.strip(f'{_DELIMITERS} "\n\x1a') and not is_comment:
                 yield number, text.strip(" \n")
 
 
