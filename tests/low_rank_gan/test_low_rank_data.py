@@ -118,7 +118,7 @@ def test_a_label_among_pixels_is_noticed_and_can_be_taken_all_the_same():
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (np.where(X == X[5, 2], np.inf, X), "row 6, column 3 holds inf"),
+        (np.where(X[5, 2] == X, np.inf, X), "row 6, column 3 holds inf"),
         (np.ma.masked_equal(X, X[5, 2]), "row 6, column 3 holds nan"),
         (X.astype(complex), "expected real numbers"),
         (FRAME.assign(kind="cat"), r"column 5 \('kind'\) holds"),

@@ -32,7 +32,5 @@ sweep = {
     "on_rows": games,
 }
 results = saddlesweep.run({"results": str(folder), "sweeps": {"digits": sweep}})
-answers = results["digits/answers"].sel(alpha=16, rank=3)
-print(
-    answers.to_dataset()[["level", "level_error", "norm2", "norm2_error"]].to_pandas().iloc[:, :4]
-)
+answers = results["digits/answers"].to_dataset().sel(alpha=16, rank=3).reset_coords(drop=True)
+print(answers[["level", "level_error", "norm2", "norm2_error"]].to_pandas())

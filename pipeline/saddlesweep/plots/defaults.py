@@ -1,7 +1,10 @@
 """The figures that any model gets from its Datasets alone."""
 
+from collections.abc import Callable
+
 import xarray as xr
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 
 from saddlesweep.datasets.described import described
 from saddlesweep.datasets.grids import listed, parameters, swept
@@ -9,6 +12,7 @@ from saddlesweep.datasets.observables import further_dims, observables
 from saddlesweep.datasets.panels import MAX_PANELS, Results
 from saddlesweep.datasets.planes import choose_plane, leading, within_axes
 from saddlesweep.plots.parts import page, style
+from saddlesweep.plots.parts.legends import Legend
 from saddlesweep.plots.parts.maps import map_figures
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
 from saddlesweep.plots.parts.outcomes import Solutions
@@ -65,11 +69,23 @@ def default_figures(
     yield from trajectory_figures(results)
 
 
-def phase_figures(results: Results, analyses: Results, outcomes: Solutions | None) -> Figures:
-    """The pages of the phase diagram."""
+def phase_figures(
+    results: Results,
+    analyses: Results,
+    outcomes: Solutions | None,
+    overlay: Callable[[Axes, xr.Dataset, tuple[str, str]], Legend] | None = None,
+) -> Figures:
+    """The pages of the phase diagram. `overlay` adds to a panel, from its theory and its axes."""
     results, plane = with_plane(results)
     shown, left_out = within_axes(results, plane)
-    draw = phase_panel(shown, plane, analyses.get("boundaries"), outcomes)
+    phases = phase_panel(shown, plane, analyses.get("boundaries"), outcomes)
+
+    def draw(ax: Axes, panel: Results) -> Legend:
+        legend = phases(ax, panel)
+        if overlay and "theory" in panel:
+            legend |= overlay(ax, panel["theory"], plane)
+        return legend
+
     title = "Phases" + _remark(results, left_out)
     return facet_figures("phase_diagram", title, shown, plane, draw)
 

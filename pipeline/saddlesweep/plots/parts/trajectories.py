@@ -1,5 +1,7 @@
 """Observables during training: a column for each of a few points, and a line for each trial."""
 
+import itertools
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -8,17 +10,20 @@ from matplotlib.lines import Line2D
 
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import parameters
+from saddlesweep.datasets.observables import further_dims, observables
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.plots.parts import page, style
 from saddlesweep.plots.parts.legends import Legend
 
 PREFIX = "trajectory_"
-_MAX_POINTS, _MAX_TRIALS = 4, 16
+_OF_A_PATH = (PREFIX + "{}", PREFIX + "{}_mean", PREFIX + "{}_sem")
+_MAX_POINTS, _MAX_TRIALS, _MAX_ENTRIES = 4, 16, 3
 _NARROWEST = 9  # of a panel, in font sizes
 
 
 def trajectories(training: xr.Dataset, title: str) -> Figure:
     """At the largest d. `training` has variables `trajectory_*` along `step`."""
+    training = _with_arrays_split(training)
     names = sorted(
         str(name).removeprefix(PREFIX)
         for name, variable in training.items()
@@ -43,7 +48,7 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
             legend |= _lines(ax, point, name)
             ax.set(xlabel="step", xscale="symlog", xlim=(0, max(10, last)))
             if not number:
-                ax.set_ylabel(style.symbol(point[name]) if name in point else style.words(name))
+                ax.set_ylabel(_label(point, name))
         page.set_title(column[0], style.point_label(point, varying, training))
     page.label_outer(axes, y=False)
     fixed = [n for n in (*parameters(point), "d") if n in point]
@@ -51,6 +56,31 @@ def trajectories(training: xr.Dataset, title: str) -> Figure:
     selection = f"({len(chosen)} of {count} points)" if count > len(chosen) else ""
     settings = style.point_label(point, fixed), style.option_labels(training)
     return page.finish(figure, page.heading(title, *settings, selection), legend, shape=0.5)
+
+
+def _with_arrays_split(training: xr.Dataset) -> xr.Dataset:
+    """An observable that is an array gives way to its first few entries, each with its own name."""
+    for name in observables(training):
+        dims, path = further_dims(training, name), PREFIX + name
+        if not dims or path not in training:
+            continue
+        forms = [x for x in ("{}", "theory_{}", *_OF_A_PATH) if x.format(name) in training]
+        places = np.ndindex(*(training.sizes[dim] for dim in dims))
+        for number, place in enumerate(itertools.islice(places, _MAX_ENTRIES)):
+            at, own = dict(zip(dims, place, strict=True)), f"{name}_{number}"
+            training = training.assign(
+                {x.format(own): training[x.format(name)].isel(at, drop=True) for x in forms}
+            )
+            where = style.point_label(training.isel(at), dims, training)
+            training[own].attrs = {"label": f"{style.symbol(training[name])}, {where}"}
+        training = training.drop_vars(x.format(name) for x in forms)
+    return training
+
+
+def _label(point: xr.Dataset, name: str) -> str:
+    if name not in point:
+        return style.words(name)
+    return point[name].attrs.get("label") or style.symbol(point[name])
 
 
 def _lines(ax: Axes, point: xr.Dataset, name: str) -> Legend:
