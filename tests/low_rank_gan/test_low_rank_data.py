@@ -60,7 +60,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_file_as_people_save_it_gives_the_numbers_of_the_array(tmp_path, form):
-    found, clean = read(tmp_path, FORMS[form]), find_data(X, None)
+    found, clean = read(tmp_path, FORMS[form]), find_data(X)
     assert found.key == clean.key
     np.testing.assert_allclose(found.eigenvalues, np.linalg.eigvalsh(np.cov(X.T, ddof=0))[::-1])
 
@@ -68,8 +68,8 @@ def test_a_file_as_people_save_it_gives_the_numbers_of_the_array(tmp_path, form)
 def test_npy_files_frames_and_pictures_give_the_same(tmp_path):
     np.save(tmp_path / "x.npy", np.asfortranarray(X.astype(">f8")))
     forms = ["x.npy", tmp_path / "x.npy", FRAME, X.reshape(40, 2, 2), {"array": X.tolist()}]
-    assert {find_data(form, tmp_path).key for form in forms} == {find_data(X, None).key}
-    assert find_data(X.reshape(40, 2, 2), None).sample.image == (2, 2)
+    assert {find_data(form, tmp_path).key for form in forms} == {find_data(X).key}
+    assert find_data(X.reshape(40, 2, 2)).sample.image == (2, 2)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_what_is_ambiguous_or_unusable_is_named_and_can_be_left_out(tmp_path, te
     with pytest.raises(InputError, match=f"x.csv: .*{cause}"):
         read(tmp_path, text)
     if cure:
-        assert read(tmp_path, text, **cure).key == find_data(X, None).key
+        assert read(tmp_path, text, **cure).key == find_data(X).key
 
 
 def test_a_label_among_pixels_is_noticed_and_can_be_taken_all_the_same():
@@ -110,9 +110,9 @@ def test_a_label_among_pixels_is_noticed_and_can_be_taken_all_the_same():
     pixels, labels = rng.integers(17, size=(200, 9)), rng.integers(10, size=(200, 1))
     for table, column in [(np.hstack([labels, pixels]), 1), (np.hstack([pixels, labels]), 10)]:
         with pytest.raises(InputError, match=f"column {column} has other values than the rest"):
-            find_data(table, None)
-        assert find_data({"array": table, "columns": "all"}, None).eigenvalues.size == 10
-    assert find_data(pixels, None).eigenvalues.size == 9
+            find_data(table)
+        assert find_data({"array": table, "columns": "all"}).eigenvalues.size == 10
+    assert find_data(pixels).eigenvalues.size == 9
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_past_the_limit_nothing_is_read(tmp_path, monkeypatch):
 @pytest.mark.parametrize("keys", [{}, {"scale": "overall"}, {"scale": "columns", "components": 3}])
 def test_the_decomposition_in_blocks_is_that_of_the_whole_table(keys, monkeypatch):
     monkeypatch.setattr(tables, "_NUMBERS_IN_A_BLOCK", 35)
-    data = find_data({"array": np.insert(X, 1, 7, axis=1), "constant": "drop"} | keys, None)
+    data = find_data({"array": np.insert(X, 1, 7, axis=1), "constant": "drop"} | keys)
     centred = (X - X.mean(axis=0)) / (X.std(axis=0) if keys.get("scale") == "columns" else 1)
     left, lengths, _ = np.linalg.svd(centred, full_matrices=False)
     scores = (left * lengths)[:, : keys.get("components")]
@@ -188,7 +188,8 @@ def test_the_decomposition_in_blocks_is_that_of_the_whole_table(keys, monkeypatc
 def test_a_file_is_decomposed_once_travels_by_name_and_is_keyed_by_its_numbers(tmp_path):
     first = read(tmp_path, PLAIN)
     assert find_data("x.csv", tmp_path) is first
-    assert X[7].tobytes() not in (sent := pickle.dumps(first))
+    sent = pickle.dumps(first)
+    assert X[7].tobytes() not in sent
     np.testing.assert_array_equal(np.vstack(pickle.loads(sent).sample.rows.blocks()), X)
     assert read(tmp_path, PLAIN + "1.5,2,3,4\n").key != first.key
     with pytest.raises(SaddlesweepError, match="has changed since"):

@@ -57,7 +57,7 @@ def summaries(part):
 
 @pytest.mark.parametrize(("d", "n", "n_fake"), [(14, 40, 25), (16, 5, 6)])
 def test_lazy_and_whole_games_have_the_law_of_the_raw_samples(d, n, n_fake):
-    data = find_data({"spikes": [5, 3], "bulk": [0.3, 1.5], "weights": [0.75, 0.25]}, None)
+    data = find_data({"spikes": [5, 3], "bulk": [0.3, 1.5], "weights": [0.75, 0.25]})
     draw = Draw(d, n, n_fake, 2, 0.7, 1.0, np.random.default_rng(0))
     sigma = data.eigenvalues_at(d, 1)
 
@@ -79,7 +79,7 @@ def test_lazy_and_whole_games_have_the_law_of_the_raw_samples(d, n, n_fake):
 
 
 def test_a_shallow_lazy_game_is_a_projection_of_the_deep_one():
-    data = find_data(LEVELS, None)
+    data = find_data(LEVELS)
     games = [LazyGame(Draw(10**6, 2e6, 1e6, 2, 1, 1, np.random.default_rng(3)), data) for _ in "ab"]
     shallow, deep = games[0].project(6), games[0].project(20)
     np.testing.assert_array_equal(games[1].project(20).game.beta, deep.game.beta)

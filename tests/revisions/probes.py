@@ -14,6 +14,7 @@ RECORDED = Path(__file__).with_name("recorded.json")
 # Rounding can move the step at which an iteration stops, and all that is left over there.
 INCIDENTAL = (
     "distance",
+    "spread",
     "residual",
     "steps",
     "steps_mean",
@@ -30,6 +31,9 @@ TRAINED = {"alpha": 10, "r": 1, "eta": 0.5, "lam": [5, 30]}
 BILINEAR = {"w_xx": 1, "w_yy": 5, "w_xy": [-1, 4], "b_x": -2, "b_y": -4, "beta_min": [2, INF]}
 ADVERSARIAL = {"alpha": 2, "lam": 0.1, "attack": [0, 0.3, 1.2], "label_noise": 0.3}
 GAMES = [(2, 1), (INF, 1), (2, INF), (INF, INF)]
+LOW_RANK = {"alpha": 20, "r": 1, "lam": [2, 30], "q_max": 1, "rank": 2}
+SPIKES = {"spikes": [6, 4, 3], "bulk": [0.3, 1]}
+ROWS = np.sin(np.arange(300.0) ** 2).reshape(60, 5) * [3, 2, 1.5, 1, 1]
 SPIN_GLASS = f"{Path(__file__).parents[2]}/workflow/examples/sk.py:model"
 DICE = Model(parameters={"x": (0, 9)}, simulate=lambda p, d, rng: {"y": rng.random()})
 SADDLE = Game(
@@ -56,6 +60,10 @@ def attacked(**sections):
 def games(**sections):
     grids = ({"gamma": 0.5, "beta_min": low, "beta_max": high} for low, high in GAMES)
     return [{"model": "matrix_game", "grid": grid, **sections} for grid in grids]
+
+
+def low_rank(data=SPIKES, **sections):
+    return {"model": "low_rank_gan", "data": data, "grid": LOW_RANK, **sections}
 
 
 # For each name in a revisions.json: sweeps whose last method runs that kernel.
@@ -87,6 +95,12 @@ PROBES = {
     "matrix_game.theory": games(),
     # Rounding grows along a chain of samples, so this one is short.
     "matrix_game.simulate": games(simulate={"d": 8, "trials": 1, "steps": 4}),
+    "low_rank_gan.theory": [low_rank(), low_rank(ROWS)],
+    "low_rank_gan.simulate": [
+        low_rank(simulate={"d": [12, 10**6], "trials": 1, "starts": 2}),
+        low_rank(ROWS, on_rows={"trials": 1, "starts": 2}),
+    ],
+    "low_rank_gan.train": [low_rank(train={"d": 6, "trials": 1, "max_steps": 20})],
     "free_energy": [{"model": SPIN_GLASS, "grid": {"T": [0.5, 1.3], "J0": [0.5, 1.5]}}],
     "game": [
         {

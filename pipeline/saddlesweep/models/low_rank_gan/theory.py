@@ -11,7 +11,7 @@ from saddlesweep.numerics.arrays import Array, Table, join, slices, take
 
 # z′/a is 1 for an eigenvalue far from all others. Below this, the formula's cos² fails.
 LEAST_ISOLATION = 0.8
-# A Gaussian's is 3. The formula was 13% off at 16, and within the noise below 4.
+# A Gaussian's is 3. At 16, on patches of photographs, the rows' level was 13% above the formula's.
 MAX_KURTOSIS = 6
 # The share of the first unlearned mode's scatter that one row may have, beyond a Gaussian's.
 MAX_ROW_SHARE = 0.5

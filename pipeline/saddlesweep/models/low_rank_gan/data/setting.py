@@ -1,7 +1,6 @@
 """From the setting `data` to a covariance."""
 
 import hashlib
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -27,15 +26,12 @@ _LONGEST_LABEL = 120
 _FORMS = "a file's name, an array with a sample in each row, or `{spikes: […], bulk: […]}`"
 
 
-def find_data(setting: Any, folder: Path) -> Covariance:
+def find_data(setting: Any, folder: Path = Path()) -> Covariance:
     """A Dataset's label for the data is a setting too, unless it had to be shortened."""
     if isinstance(setting, Covariance):
         return setting
-    if isinstance(setting, str) and setting.startswith("{"):
-        try:
-            setting = json.loads(setting)
-        except ValueError:
-            raise InputError(f"expected {_FORMS}; found the text {setting[:60]!r}") from None
+    if isinstance(setting, str) and not os.path.exists(os.path.join(folder, setting)):
+        setting = _from_label(setting)
     if isinstance(setting, str | os.PathLike):
         setting = {"file": setting}
     elif getattr(setting, "ndim", 0) > 1:
@@ -66,10 +62,8 @@ def _samples(values: dict[Any, Any], folder: Path) -> Finite:
     if not isinstance(file, str | os.PathLike):
         raise InputError(f"expected a file's name; found {describe(file)}", "file")
     name, reading = os.fspath(file), Reading.parse(values)
-    given = reading.model_dump(exclude_defaults=True)
-    label = json.dumps({"file": name} | given, ensure_ascii=False) if given else name
-    if label.startswith(("array of ", "spectrum ")) and not Path(name).suffix:
-        raise InputError(f"the Dataset has data of its own, {name}: give them as `data=`")
+    given = reading.model_dump(exclude_defaults=True, exclude={"image"})
+    label = "; ".join([name, *(_labelled(*each) for each in given.items())])
     return from_file(folder / Path(name).expanduser(), reading, label)
 
 
@@ -123,10 +117,26 @@ def _numbers(values: Mapping[Any, Any], key: str, most: int) -> Array:
         return numbers
 
 
+def _labelled(key: str, values: Any) -> str:
+    words = (str(each).removesuffix(".0") for each in np.ravel(values).tolist())
+    return f"{key} {', '.join(words)}"
+
+
 def _label_and_key(given: Mapping[str, Array]) -> tuple[str, str]:
-    text = json.dumps({name: values.tolist() for name, values in given.items()})
-    text = re.sub(r"\.0\b", "", text)
+    text = "; ".join(_labelled(*each) for each in given.items())
     if len(text) <= _LONGEST_LABEL:
         return text, ""
     key = hashlib.sha256(text.encode()).hexdigest()
     return f"spectrum {key[:8]}", key
+
+
+def _from_label(text: str) -> Any:
+    """The spectrum that a Dataset's label spells out. Any other text is taken for a file's name."""
+    if re.fullmatch(
+        r"((spikes|bulk|weights|eigenvalues|modes)(,? \d[\d.]*(e[+-]\d+)?)+(; )?)+", text
+    ):
+        parts = (part.replace(",", "").split() for part in text.split("; "))
+        return {key: float(x[0]) if key == "modes" else [*map(float, x)] for key, *x in parts}
+    if re.fullmatch(r"(array of .*,|spectrum) \w{8}|.*\.\w+; .*", text):
+        raise InputError(f"the Dataset has data of its own, {text}: give them as `data=`")
+    return text

@@ -118,7 +118,7 @@ def refuse_too_large(table: Table, columns: int) -> None:
     limit = MAX_NUMBERS // columns
     if table.most_rows(limit) > limit:
         raise InputError(
-            f"it has over {limit:,} rows of {columns:,} numbers; the limit is {MAX_NUMBERS:,} in all"
+            f"it has over {limit:,} rows of {columns:,}; the limit is {MAX_NUMBERS:,} numbers"
         )
 
 

@@ -22,9 +22,9 @@ _LOOKS = {
     "rows": {"color": style.VERMILION, "marker": "s", "markersize": 3.5},
 }
 _CAPTION = (
-    "Three answers for the same data. The gap from the formula to the Gaussian game is finite size, "
-    "and that from the Gaussian game to the one on the rows is what the data have beyond their "
-    "covariance. Bars are standard errors. A mean is drawn where at least 90% of its trials are solved."
+    "Three answers for the same data. The gap from the formula to the Gaussian game is finite "
+    "size, and that from there to the game on the rows is what the data have beyond their "
+    "covariance. Bars are standard errors. A mean is drawn where 90% of its trials are solved."
 )
 
 

@@ -33,9 +33,17 @@ def _count_modes(ax: Axes, theory: xr.Dataset, plane: tuple[str, str]) -> Legend
             ax.contour(x, y, own.T, np.arange(own.min(), own.max()) + 0.5, zorder=1.6, **look)
         for count in np.unique(own.compressed()):
             if place := _middle((own == count).filled(False)):
-                ax.text(x[place[0]], y[place[1]], f"{count:.0f}", ha="center", va="center")
+                column, row = place
+                ha = _inwards(column, x.size, "left", "right")
+                va = _inwards(row, y.size, "bottom", "top")
+                ax.text(x[column], y[row], f"{count:.0f}", ha=ha, va=va)
     label = Label("numbers: modes learned, which change at the dotted lines", "modes learned")
     return {label: Line2D([], [], gid="0 z", **_LINE)} if has_modes.any() else {}
+
+
+def _inwards(index: int, size: int, first: str, last: str) -> str:
+    """The alignment that keeps a number at the end of an axis inside the frame."""
+    return {0: first, size - 1: last}.get(index, "center") if size > 1 else "center"
 
 
 def _middle(region: Array) -> tuple[int, ...] | None:

@@ -17,7 +17,8 @@ from saddlesweep.plots.parts.panels import Figures
 _PANELS = 6
 _CAPTION = (
     "The outliers of the discriminator's Hessian, at one point for each outcome. The generator "
-    "takes off what stands above the water level. An outlier above λ that it leaves is a dropped mode."
+    "takes off what stands above the water level. An outlier above λ that it leaves is a "
+    "dropped mode."
 )
 
 
