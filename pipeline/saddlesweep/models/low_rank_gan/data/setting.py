@@ -23,6 +23,7 @@ from saddlesweep.settings import describe, number, refuse_unknown
 MAX_LEVELS = 100_000
 LEAST_VARIANCE, MAX_VARIANCE = 1e-12, 1e12
 _LONGEST_LABEL = 120
+_SPELLED_OUT = re.compile(r"((spikes|bulk|weights|eigenvalues|modes)(,? \d[\d.e+-]*)+(; )?)+")
 _FORMS = "a file's name, an array with a sample in each row, or `{spikes: […], bulk: […]}`"
 
 
@@ -132,9 +133,7 @@ def _label_and_key(given: Mapping[str, Array]) -> tuple[str, str]:
 
 def _from_label(text: str) -> Any:
     """The spectrum that a Dataset's label spells out. Any other text is taken for a file's name."""
-    if re.fullmatch(
-        r"((spikes|bulk|weights|eigenvalues|modes)(,? \d[\d.]*(e[+-]\d+)?)+(; )?)+", text
-    ):
+    if _SPELLED_OUT.fullmatch(text):
         parts = (part.replace(",", "").split() for part in text.split("; "))
         return {key: float(x[0]) if key == "modes" else [*map(float, x)] for key, *x in parts}
     if re.fullmatch(r"(array of .*,|spectrum) \w{8}|.*\.\w+; .*", text):
