@@ -26,7 +26,8 @@ sweeps:
 def test_a_data_file_is_part_of_the_key(tmp_path):
     np.savetxt(tmp_path / "rows.csv", ROWS, delimiter=",")
     plan = carry_out(plan_for(tmp_path, STUDY))
-    plan.analyses["s"].analyse(plan.theories["s"])
+    for name, outputs in plan.analyses.items():
+        outputs.analyse(plan.theories[name])
     stores = analysis.open_sweep(tmp_path / "results/s")
     point = POINT | {"alpha": 300, "eta_fake": stores["on_rows"].eta_fake.item()}
     in_memory = low_rank_gan.on_rows(data=ROWS, **point, trials=2, starts=2)

@@ -64,9 +64,8 @@ def _with_finite(point: Table, data: Finite, others: resolvent.Moments) -> Table
     for name in observables:
         found[name][..., status != Standing.applies] = np.nan
     found["phase"][status != Standing.applies] = Phase.no_formula
-    found |= {"status": status, "isolation": isolation} | _along_modes(
-        point, theta, modes, is_isolated
-    )
+    found["status"], found["isolation"] = status, isolation
+    found |= _along_modes(point, theta, modes, is_isolated)
     return {name: x[: data.modes] if x.ndim > 1 else x for name, x in found.items()}
 
 
@@ -100,7 +99,7 @@ def _reaches_close_modes(point: Table, data: Finite, used: Array, is_isolated: A
 
 def _tails(point: Table, data: Finite, sample: Sample, used: Array) -> Table:
     """For the modes that are learned, and for the next one."""
-    sigma, log_rows = data.eigenvalues, np.log(sample.count)
+    sigma, log_rows = data.eigenvalues, np.log(sample.size)
     # What the longest of as many Gaussian rows stays below (Laurent and Massart's bound).
     gaussian = sigma.sum() + 2 * np.sqrt(sigma @ sigma * log_rows) + 2 * sigma[0] * log_rows
     scatter = point["alpha"] * sigma.size * sigma[used]

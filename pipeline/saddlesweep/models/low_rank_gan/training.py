@@ -25,7 +25,7 @@ def draw(p: Points, d: int, rng: np.random.Generator) -> Table:
     fake[:, p.rank :] *= np.sqrt(p.eta_fake)
     if p.loss.is_quadratic:
         # Sums of squared scores depend on the samples through their triangular factors alone.
-        real, fake = np.linalg.qr(real, "r"), np.linalg.qr(fake, "r")
+        real, fake = (np.asarray(np.linalg.qr(each, mode="r")) for each in (real, fake))
     return {"real": real, "fake": fake, "sigma": sigma}
 
 
@@ -36,7 +36,7 @@ def start(data: Table, p: Points, d: int, rng: np.random.Generator) -> tuple[Any
     return size * u, v * np.sqrt(p.lam_gen / (p.r * p.alpha))
 
 
-def value(u: Any, v: Any, data: Table, p: Points) -> Any:
+def value(u: Any, v: Any, data: Any, p: Points) -> Any:
     real, fake = channels(p.loss)
     gain = real.value(data["real"] @ v, p).sum()
     gain += fake.value(data["fake"] @ jnp.vstack([u.T @ v, v]), p).sum()

@@ -55,21 +55,21 @@ def refuse_names(columns: Sequence[int], names: Sequence[str]) -> None:
 def refuse_index_or_label(looks: Looks, columns: Sequence[int], names: Sequence[str]) -> None:
     count, varies = len(looks.ends), looks.low < looks.high
     counts_rows = looks.is_whole & (looks.high - looks.low == count - 1) & (count > 2)
-    for index in np.flatnonzero(looks.rises & (counts_rows | (count >= _RISES_BY_DESIGN))):
+    for index in np.flatnonzero(looks.rises & (counts_rows | (count >= _RISES_BY_DESIGN))).tolist():
         raise _no_data(columns[index], names, "rises from row to row, as an index does")
     whole = np.flatnonzero(looks.is_whole & varies)
     if whole.size <= min(3, varies.sum() / 2):
-        for index in whole:
+        for index in whole.tolist():
             raise _no_data(
                 columns[index], names, "has whole numbers among fractions, as a label has"
             )
     # In a table of whole numbers, most columns of a picture reach the same top value.
     top = np.median(looks.high[varies])
     if np.mean(looks.high[varies] == top) >= 0.5:
-        for index, values in zip((0, -1), looks.ends.T, strict=True):
-            if looks.is_whole[index] and looks.high[index] != top and _names_rows(values):
+        for end, values in zip((0, -1), looks.ends.T, strict=True):
+            if looks.is_whole[end] and looks.high[end] != top and _names_rows(values):
                 raise _no_data(
-                    columns[index], names, "has other values than the rest, as a label has"
+                    columns[end], names, "has other values than the rest, as a label has"
                 )
 
 

@@ -20,7 +20,7 @@ class Sample(NamedTuple):
     """What a table of samples has besides its eigenvalues."""
 
     rows: Rows
-    count: int
+    size: int  # of the table, in rows
     mean: Array
     to_modes: Array  # a centred row times this is the sample in the eigenbasis
     vectors: Array  # the eigenvectors, as columns
@@ -102,7 +102,7 @@ def scatter_in_eigenbasis(sample: Sample, n: int, rng: np.random.Generator) -> A
 
 def _drawn(sample: Sample, n: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     """Block by block: the centred rows that are drawn, and how often."""
-    counts = rng.multinomial(n, np.full(sample.count, 1 / sample.count))
+    counts = rng.multinomial(n, np.full(sample.size, 1 / sample.size))
     for block in sample.rows.blocks():
         times, counts = counts[: len(block)], counts[len(block) :]
         yield block[times > 0] - sample.mean, times[times > 0]

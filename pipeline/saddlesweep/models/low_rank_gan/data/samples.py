@@ -20,7 +20,6 @@ from saddlesweep.models.low_rank_gan.data.tables import (
     refuse_too_large,
 )
 from saddlesweep.models.low_rank_gan.data.text import column_label
-from saddlesweep.numerics.arrays import Array
 from saddlesweep.settings import Count, Settings
 
 _NAMED = 10  # constant columns in an error
@@ -109,7 +108,7 @@ def _decomposed(source: File | ArrayTable, table: Table, reading: Reading, label
     image = _image(table, len(chosen), reading)
     values, sample = decomposition.decompose(rows, mean, varies, reading.scale, d, modes, image)
     key = hashlib.sha256(repr((content, reading.scale, d, modes)).encode()).hexdigest()
-    return Finite(label or f"array of {sample.count} × {d}, {key[:8]}", key, modes, values, sample)
+    return Finite(label or f"array of {sample.size} × {d}, {key[:8]}", key, modes, values, sample)
 
 
 def _chosen(names: tuple[str, ...], width: int, reading: Reading) -> tuple[int, ...]:
@@ -129,6 +128,6 @@ def _image(table: Table, width: int, reading: Reading) -> tuple[int, ...]:
             cause = f"expected [height, width] or [height, width, 3] for {width} columns"
             raise InputError(cause, "image")
         return reading.image
-    shape: Array | Any = table.array.shape[1:] if isinstance(table, ArrayTable) else ()
+    shape = table.array.shape[1:] if isinstance(table, ArrayTable) else ()
     is_picture = len(shape) in (2, 3) and shape[2:] in ((), (1,), (3,))
     return shape if is_picture and table.width == width else ()

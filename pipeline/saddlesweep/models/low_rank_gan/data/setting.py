@@ -40,6 +40,7 @@ def find_data(setting: Any, folder: Path = Path()) -> Covariance:
     if not isinstance(setting, Mapping):
         several = " A list is an axis of several data sets." if np.ndim(setting) < 2 else ""
         raise InputError(f"expected {_FORMS}; found {describe(setting)}.{several}")
+    data: Finite | Spiked
     if {"file", "array"} & setting.keys():
         data = _samples(dict(setting), folder)
     else:

@@ -16,7 +16,7 @@ from saddlesweep.plots.parts.panels import Figures
 
 _ROWS = 3
 _SHOWN = ("level", "norm2", "mode_cos2")
-_LOOKS = {
+_LOOKS: dict[str, style.Look] = {
     "formula": {"color": "black", "marker": "_", "markersize": 12},
     "gaussian": {"color": style.BLUE, "marker": "o", "markerfacecolor": "none"},
     "rows": {"color": style.VERMILION, "marker": "s", "markersize": 3.5},
@@ -31,7 +31,9 @@ _CAPTION = (
 def answer_figures(answers: xr.Dataset) -> Figures:
     """Along the longest axis, with a row of panels for a few values of the others."""
     numeric = [name for name in parameters(answers) if is_numeric(answers[name])]
-    along = max((x for x in numeric if x in answers.dims), key=answers.sizes.get, default="alpha")
+    along = max(
+        (x for x in numeric if x in answers.dims), key=lambda x: answers.sizes[x], default="alpha"
+    )
     answers = answers if along in answers.dims else answers.expand_dims(along)
     others = answers.formula_applies.isel({along: 0}, missing_dims="ignore")
     lines = [point_at(answers, others, i) for i in evenly_spaced(range(others.size), _ROWS)]

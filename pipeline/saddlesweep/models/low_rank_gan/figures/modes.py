@@ -13,9 +13,10 @@ from saddlesweep.plots import defaults
 from saddlesweep.plots.parts.legends import Label, Legend
 from saddlesweep.plots.parts.outcomes import Solutions
 from saddlesweep.plots.parts.panels import Figures
+from saddlesweep.plots.parts.style import Look
 
 _LEAST_ROOM = 0.03  # around a number, as a share of the axes
-_LINE = {"color": "0.25", "linewidth": 0.6, "linestyle": ":"}
+_LINE: Look = {"color": "0.25", "linewidth": 0.6, "linestyle": ":"}
 
 
 def phase_figures(results: Results, analyses: Results, outcomes: Solutions) -> Figures:

@@ -30,7 +30,7 @@ def picture_figures(results: Results) -> Figures:
     if not chosen.modes_learned > 0:
         return
     place = {name: chosen[name].item() for name in last.modes_learned.dims}
-    trials = {}
+    trials: dict[str, xr.Dataset] = {}
     for method, data in kept.items():
         if all(name in data.coords and value in data[name] for name, value in place.items()):
             own = data.sel({name: value for name, value in place.items() if name in data.dims})

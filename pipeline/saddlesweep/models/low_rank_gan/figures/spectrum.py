@@ -10,6 +10,7 @@ from saddlesweep.datasets.flags import flag_names
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.models.low_rank_gan.figures.points import point_at, titles
 from saddlesweep.models.low_rank_gan.flags import Phase
+from saddlesweep.numerics.arrays import Array
 from saddlesweep.plots.parts import page, style
 from saddlesweep.plots.parts.legends import Legend
 from saddlesweep.plots.parts.panels import Figures
@@ -42,7 +43,8 @@ def spectrum_figures(theory: xr.Dataset) -> Figures:
 
 
 def _panel(ax: Axes, point: xr.Dataset) -> Legend:
-    mode, outlier, lam, level = (point[x].values for x in ("mode", "outlier", "lam", "level"))
+    mode, outlier = point["mode"].values, point.outlier.values
+    lam, level = point.lam.item(), point.level.item()
     edge = point.edge.item() if "edge" in point else np.nan
     marks = np.array([*outlier, edge, lam])
     low, high = np.nanmin(marks), np.nanmax(marks)
@@ -50,15 +52,15 @@ def _panel(ax: Axes, point: xr.Dataset) -> Legend:
     bottom = low - 0.25 * room
     legend: Legend = {}
 
-    def bars(label: str, start: object, end: object, colour: str) -> None:
-        heights = np.broadcast_to(np.subtract(end, start), mode.shape)
+    def bars(label: str, start: float, end: Array, colour: str) -> None:
+        heights = end - start
         if (shown := heights > 0).any():
             ax.bar(mode[shown], heights[shown], 0.6, start, color=colour)
             legend[label] = Patch(color=colour, gid=f"0 {label}")
 
     if not np.isnan(edge):
         legend["bulk"] = ax.axhspan(bottom, edge, color="0.85", zorder=0, gid="1")
-    bars("outlier", bottom, np.fmin(outlier, level) + 0 * outlier, "0.45")
+    bars("outlier", bottom, np.where(outlier > level, level, outlier), "0.45")
     bars(
         "outlier, above λ but dropped",
         lam,

@@ -39,7 +39,7 @@ def bytes_needed(p: Points) -> Array:
     if isinstance(p.data, Spiked):
         lazy = _lazy_bytes(p.data, p.rank, deepest(p.data, p.rank))
         return np.where(is_lazy(p.data, p.d), np.minimum(lazy, 4 * whole), whole)
-    return whole + (8 * p.data.sample.count * p.data.sample.mean.size if p.data.sample else 0)
+    return whole + (8 * p.data.sample.size * p.data.sample.mean.size if p.data.sample else 0)
 
 
 def _lazy_bytes(data: Spiked, rank: Any, depth: Any) -> Any:
