@@ -87,8 +87,8 @@ def _docstring(model: Model, method: Method, described: dict[str, tuple[Any, str
     ]
     lines += ["", "Args:", *(f"    {key}: {meaning}" for key, (_, meaning) in described.items())]
     lines += ["", "Returns:", f"    An xarray.Dataset with {results}."]
-    if model.example:
-        given = ", ".join(f"{k}={_source(v)}" for k, v in model.example.items() if k in described)
+    if example := method.example or model.example:
+        given = ", ".join(f"{k}={_source(v)}" for k, v in example.items() if k in described)
         lines += ["", "Example:"]
         lines += [f"    >>> from saddlesweep import {model.name}"]
         lines += [f"    >>> result = {model.name}.{method.name}({given})"]

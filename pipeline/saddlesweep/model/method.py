@@ -30,6 +30,7 @@ class Method:
     memory: float | Callable[[Points], Any] = 0
     check: Callable[[Points], None] | None = None
     summary: str = ""
+    example: Mapping[str, Any] | None = None
     name: str = ""
     # A theory has none of these.
     size: Any = None
@@ -91,6 +92,7 @@ class Theory(Method):
         phases: Phases that this theory brings, besides those of the `Model`.
         explain: `explain(p, result)` gives the text of `saddlesweep solve` for one point.
         summary: A sentence for the help.
+        example: Keywords for the example in the help, where those of the `Model` do not suit.
 
     Example:
         >>> from saddlesweep import Model
@@ -107,9 +109,9 @@ class Theory(Method):
 class Simulation(Method):
     """A model's results at a finite size d. A plain function is short for a Simulation of it.
 
-    `variables`, `dimensions`, `cost`, `memory`, `check` and `summary` are as for `Theory`; the `p`
-    of `cost` and `memory` has `d` too. `cost` may give a pair: what the points of one draw pay once
-    between them, and what each adds.
+    `variables`, `dimensions`, `cost`, `memory`, `check`, `summary` and `example` are as for
+    `Theory`; the `p` of `cost` and `memory` has `d` too. `cost` may give a pair: what the points of
+    one draw pay once between them, and what each adds.
 
     Args:
         function: `function(p, d, rng)` makes one trial, and returns a dict of results. It may

@@ -34,6 +34,7 @@ PARAMETERS = {
     "rank": _count(default=1, meaning="rank of the generator", symbol="k"),
     "discriminators": _count(default="rank", meaning="discriminators in training", symbol="J"),
 }
+_SOME_ROWS = {"array": [[2.5, 0.1], [-1.5, 0.4], [0.5, -0.6]]}
 _DRAW = ("alpha", "r", "eta_fake", "rho", "rank")
 
 
@@ -131,6 +132,9 @@ def _for_settings(settings: options.ModelSettings) -> dict[str, Any]:
     parameters["eta_fake"] = replace(parameters["eta_fake"], default=noise)
     if isinstance(data, Finite):
         del parameters["rho"]
+    on_rows = _solving(
+        data, "on_rows", options.check_rows, "The game on rows drawn with replacement."
+    )
     return {
         "parameters": parameters,
         "theory": _theory(data) if loss.is_quadratic else None,
@@ -138,8 +142,8 @@ def _for_settings(settings: options.ModelSettings) -> dict[str, Any]:
             "simulate": _solving(
                 data, "on_gaussians", options.check_gaussians, "The game on Gaussian draws."
             ),
-            "on_rows": _solving(
-                data, "on_rows", options.check_rows, "The game on rows drawn with replacement."
+            "on_rows": replace(
+                on_rows, example={"data": _SOME_ROWS, "alpha": 10, "r": 1, "q_max": 1}
             ),
             "train": _train(data, parameters),
         },
