@@ -16,6 +16,7 @@ from saddlesweep.plots.parts.legends import Legend
 from saddlesweep.plots.parts.panels import Figures
 
 _PANELS = 6
+_NARROWEST = 9  # of a panel, in font sizes
 _CAPTION = (
     "The outliers of the discriminator's Hessian, at one point for each outcome. The generator "
     "takes off what stands above the water level. An outlier above λ that it leaves is a "
@@ -34,7 +35,7 @@ def spectrum_figures(theory: xr.Dataset) -> Figures:
     places = (np.flatnonzero(outcomes == kind) for kind in kinds)
     points = [point_at(theory, theory.phase, each[each.size // 2]) for each in places]
     shared, own = titles(points, theory)
-    figure, axes = page.new_page(len(points), 3)
+    figure, axes = page.new_page(len(points), 3, least=_NARROWEST)
     legend: Legend = {}
     for ax, point, title in zip(axes, points, own, strict=True):
         legend |= _panel(ax, point)
