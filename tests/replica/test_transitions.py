@@ -1,10 +1,12 @@
 """Boundaries of each kind and their figures, on Landau's free energies."""
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 from saddlesweep import FreeEnergy, Model, analysis, plots
+from saddlesweep.replica import gauss, log_H
 from support import names
 
 TRICRITICAL = Model(
@@ -94,9 +96,11 @@ def test_a_first_order_line_is_followed_to_its_critical_point():
     model = Model(parameters={"a": (-1, 1), "h": (-1, 1)}, theory=energy)
     theory = model.theory(a=[-0.03, -0.01, 0.01], h=np.linspace(-0.93, 1, 50))
     assert (theory.coexisting == 1).all()
-    found = analysis.phase_boundaries(theory, plane=("h",), model=model).sortby("a")
-    assert names(found["kind"]).tolist() == ["first_order"] * 2
-    np.testing.assert_allclose([found.a, found.h], [[-0.03, -0.01], [0, 0]], atol=1e-7)
+    found = analysis.phase_boundaries(theory, plane=("h",), model=model).sortby(["a", "h"])
+    assert names(found["kind"]).tolist() == ["spinodal", "first_order", "spinodal"] * 2
+    a = np.repeat([-0.03, -0.01], 3)
+    h = np.tile([-2, 0, 2], 2) * (-a / 3) ** 1.5
+    np.testing.assert_allclose([found.a, found.h], [a, h], atol=1e-7)
 
 
 def test_a_solution_that_ends_too_early_is_flagged_and_not_altered():
@@ -115,3 +119,41 @@ def test_a_solution_that_ends_too_early_is_flagged_and_not_altered():
     assert names(found["kind"]).tolist() == ["jump", "edge"]
     np.testing.assert_allclose(found.a, [0.3, 0.8], atol=1e-7)
     assert (names(theory.phase)[theory.a < 0.8] == "solution").all()
+
+
+@pytest.mark.slow
+def test_gardners_capacity_is_2():
+    """The overlap q tends to 1 there, and the coarsest averages end its root at 1.99999."""
+
+    def f(x, p):
+        ratio = x.q / (1 - x.q)
+        return -(ratio + jnp.log1p(-x.q)) / 2 - p.alpha * gauss(log_H, var=ratio)
+
+    energy = FreeEnergy(f, order={"q": (0, 1)}, extremum="max q", otherwise="none")
+    gaps = np.array([1e-3, 1e-5, 1e-6, 1e-7])
+    theory = Model(parameters={"alpha": (0.1, 4)}, theory=energy).theory(
+        alpha=[*(2 - gaps), *(2 + gaps)]
+    )
+    assert names(theory.phase).tolist() == ["solution"] * 4 + ["none"] * 4
+    # For a large ratio R, f is (α − 2) R / 4 + (2 + α) log(R) / 4, and so 1 / R = (2 − α) / 4.
+    np.testing.assert_allclose(1 - theory.q[:4], gaps / 4, rtol=0.05)
+
+
+def phases_around_1(f, ends, gaps):
+    energy = FreeEnergy(f, order={"q": ends}, extremum="min q", otherwise="none")
+    model = Model(parameters={"a": (0.1, 2)}, theory=energy)
+    return names(model.theory(a=np.sort(1 + np.array(gaps))).phase).tolist()
+
+
+def test_a_root_that_rounding_loses_leaves_its_points_unknown():
+    """The root is q = a, and exists up to a = 1."""
+    gaps = [-1e-8, -1e-12, -1e-13, 1e-8]
+    found = phases_around_1(lambda x, p: (1 - p.a) / (1 - x.q) + jnp.log1p(-x.q), (0, 1), gaps)
+    assert found == ["solution", "not_converged", "not_converged", "none"]
+
+
+def test_a_spinodal_at_a_large_value_is_not_taken_for_a_divergence():
+    def f(x, p):
+        return (x.q / 1e4 - 2) ** 3 / 3 - (1 - p.a) * x.q / 1e4
+
+    assert phases_around_1(f, (0, np.inf), [-1e-7, 1e-7, 1e-5, 1e-3]) == ["solution", *["none"] * 3]

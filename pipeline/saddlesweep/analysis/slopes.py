@@ -80,7 +80,8 @@ def locate_kinks(solver: Solver, pairs: Table, reader: Reader) -> Table:
     """Follow each peak of the curvature into the half in which the slope changes more.
 
     Near a critical point, two roots of one branch coexist only in a window that a grid steps over.
-    The regions on its two sides are the same, so only the slope shows the transition.
+    The regions on its two sides are the same, so only the slope shows the transition. The two ends
+    of that window, the spinodals, are then sought from the transition outwards.
     """
     turn = _turn(solver, pairs)
     bend = turn / (pairs["high"] - pairs["low"])
@@ -99,6 +100,7 @@ def _follow_turns(solver: Solver, gaps: Table, reader: Reader) -> Table:
     for end in ("low", "high"):
         pairs = with_end(pairs, end, reader.solve(solver, rows_within(solver, gaps, gaps[end])))
     pairs["first_turn"] = _turn(solver, pairs)
+    pairs |= {f"first_{name}": pairs[name] for name in ("low", "high", "low_region")}
     for _ in range(_HALVINGS):
         if not (count := pairs["place"].size):
             break
@@ -106,7 +108,33 @@ def _follow_turns(solver: Solver, gaps: Table, reader: Reader) -> Table:
         turn = _turn(solver, halves)
         larger = np.arange(count) + np.where(turn[count:] > turn[:count], count, 0)
         pairs = _where(halves, larger[turn[larger] > _SMOOTH * pairs["first_turn"]])
-    return _brackets(_where(pairs, pairs["low_region"] != pairs["high_region"]))
+    kinks = _where(pairs, pairs["low_region"] != pairs["high_region"])
+    return join([_brackets(kinks), _window_ends(solver, kinks, reader)])
+
+
+def _window_ends(solver: Solver, kinks: Table, reader: Reader) -> Table:
+    """Between each kink and the two ends of its gap, where the region of those ends stops."""
+    region = np.tile(kinks["first_low_region"], 2)
+    sides = {name: np.tile(kinks[name], 2) for name in ("place", "axis")} | {"region": region}
+    sides["outer"] = np.append(kinks["first_low"], kinks["first_high"])
+    sides["inner"] = np.append(kinks["low"], kinks["high"])
+    sides["inside"] = np.append(kinks["low_region"], kinks["high_region"])
+    sides = _where(sides, (sides["inside"] != region) & ~reader.is_unknown(sides["inside"]))
+    for _ in range(_HALVINGS if sides["place"].size else 0):
+        middle = (sides["outer"] + sides["inner"]) / 2
+        seen = reader.solve(solver, rows_within(solver, sides, middle))
+        is_outside = seen["region"] == sides["region"]
+        sides["outer"] = np.where(is_outside, middle, sides["outer"])
+        sides["inner"] = np.where(is_outside, sides["inner"], middle)
+    rising = sides["outer"] < sides["inner"]
+    return {
+        "place": sides["place"],
+        "axis": sides["axis"],
+        "low": np.minimum(sides["outer"], sides["inner"]),
+        "high": np.maximum(sides["outer"], sides["inner"]),
+        "below": np.where(rising, sides["region"], sides["inside"]),
+        "above": np.where(rising, sides["inside"], sides["region"]),
+    }
 
 
 def _turn(solver: Solver, pairs: Table) -> Array:

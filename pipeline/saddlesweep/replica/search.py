@@ -23,11 +23,23 @@ _TOLERANCE, _PATH_TOLERANCE = 1e-6, 2e-2
 # A root has ended when the stride falls below this share of the way that is left, or of all of it.
 _SHORTEST_OF_REST, _SHORTEST, _MOST_STRIDES = 2e-3, 1e-9, 150
 _SAME_ROOT, _PARTNER = 1e-5, 0.3
+# A root may have diverged if it ends beyond this u, and at its recent speed u would have changed
+# by less than the second number on the rest of the way.
+_LARGE, _CLOSE = 5.0, 4.0
+# The resolution for following a root closely. The coarsest can end a diverging one too early.
+_FINE_LEVEL = 2
 
 
 class Survey(NamedTuple):
     values: Array  # the anchors' parameters
     roots: Array
+
+
+class Trail(NamedTuple):
+    """Where each run was at its start and after each stride, along the first axis."""
+
+    covered: Array  # the share of the way
+    u: Array
 
 
 class Search:
@@ -42,6 +54,8 @@ class Search:
         self.broken = np.full(len(values), -1)
         # For each call of `try_starts`, the point, branch and last u of each run that failed.
         self.failed_starts: list[tuple[Array, Array, Array]] = []
+        # For each call of `follow`, its arguments for the roots that may have diverged.
+        self.lost: list[tuple[Array, Array, Array]] = []
         self._free = program.equations.free
 
     def try_pinned(self) -> None:
@@ -104,14 +118,21 @@ class Search:
         )
         self._add(points, branch, reached)
 
-    def follow(self, points: Array, origins: Array, roots: Array) -> None:
-        """Carry each of `roots` from the parameters `origins` to one of `points`."""
+    def follow(self, points: Array, origins: Array, roots: Array, closely: bool = False) -> Trail:
+        """Carry each of `roots` from the parameters `origins` to one of `points`.
+
+        `closely` solves it in full at every stride, with finer averages, and leaves a trail.
+        """
         box, branch = self.program.box, roots["branch"]
         start, end = box.to_unit(origins), box.to_unit(self.values[points])
         u, velocity = roots["u"].copy(), np.zeros_like(roots["u"])
         covered, stride = np.zeros(points.size), np.ones(points.size)
         active = np.arange(points.size)
         advanced, arrivals = np.zeros(points.size, dtype=bool), []
+        trail = [(covered.copy(), u.copy())]
+        level = min(_FINE_LEVEL, self.program.levels - 1) if closely else 0
+        # The share covered and the largest |u|, the last two times that this had changed by 1.
+        marks = np.stack([np.column_stack([covered, np.abs(u).max(axis=1)])] * 2)
         for _ in range(_MOST_STRIDES):
             if not active.size:
                 break
@@ -126,7 +147,8 @@ class Search:
                 values,
                 branch[active],
                 steps=_STEPS,
-                tolerance=np.where(last, _TOLERANCE, _PATH_TOLERANCE),
+                tolerance=np.where(last | closely, _TOLERANCE, _PATH_TOLERANCE),
+                level=level,
                 patient=False,
             )
             good = found.converged
@@ -138,13 +160,26 @@ class Search:
             nearly = last & advanced[active]
             stride[active] = length * np.select([good, nearly], [2, 0.9], 0.35)
             advanced[active] = good
-            ended = ~good & (stride[active] < np.maximum(_SHORTEST_OF_REST * rest, _SHORTEST))
+            shortest = _SHORTEST if closely else np.maximum(_SHORTEST_OF_REST * rest, _SHORTEST)
+            ended = ~good & (stride[active] < shortest)
+            covered[active[good & last]] = 1
+            now = np.column_stack([covered[moved], np.abs(u[moved]).max(axis=1)])
+            far = np.abs(now[:, 1] - marks[1, moved, 1]) > 1
+            marks[:, moved[far]] = marks[1, moved[far]], now[far]
+            if closely:
+                trail.append((covered.copy(), u.copy()))
             finished = (good & last) | ended
             arrivals.append((active[finished], *(column[finished] for column in found)))
             active = active[~finished]
         if arrivals:
             runs, *columns = (np.concatenate(each) for each in zip(*arrivals, strict=True))
             self._add(points[runs], branch[runs], Outcome(*columns))
+        size = np.abs(u).max(axis=1)
+        way, growth = covered - marks[0, :, 0], size - marks[0, :, 1]
+        lost = (covered < 1) & (size > _LARGE) & (growth > 0)
+        lost &= (1 - covered) * growth < _CLOSE * way
+        self.lost.append((points[lost], origins[lost], roots[lost]))
+        return Trail(*map(np.array, zip(*trail, strict=True)))
 
     def follow_nearest(self, points: Array, survey: Survey, count: int) -> None:
         """Follow each branch from the `count` nearest of the anchors that have it.

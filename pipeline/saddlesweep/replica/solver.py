@@ -8,6 +8,7 @@ from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array, Table, take
 from saddlesweep.replica.declaration import UNKNOWN_PHASES
 from saddlesweep.replica.ends import better_ends
+from saddlesweep.replica.escapes import may_have_escaped
 from saddlesweep.replica.program import Program
 from saddlesweep.replica.refinement import refined_limits, refined_roots
 from saddlesweep.replica.search import Search, Survey, search_fully, survey
@@ -40,7 +41,15 @@ def solve(program: Program, values: Array) -> Solution:
             return solution
         points = np.setdiff1d(points, solved)
     search_fully(search, points, anchors)
-    return _conclude(search)
+    solution = _conclude(search)
+    empty = np.flatnonzero(solution.phase == program.energy.otherwise)
+    known = search.roots.size
+    unsure = may_have_escaped(search, empty)
+    # On that second look, a root may have reached its point after all.
+    if search.roots.size > known:
+        solution = _conclude(search)
+    solution.phase[unsure[solution.phase[unsure] == program.energy.otherwise]] = "not_converged"
+    return solution
 
 
 def _anchors(program: Program) -> Survey:
