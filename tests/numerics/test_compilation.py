@@ -1,8 +1,10 @@
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
 
+from saddlesweep.numerics import compilation
 from saddlesweep.numerics.devices import computing_on, find_device
 from support import command
 
@@ -34,3 +36,15 @@ def test_threads_share_the_cache_and_leave_jax_as_it_was():
         assert other.submit(folder).result(timeout=30) == jax.config.jax_compilation_cache_dir
         assert jax.config.jax_compilation_cache_dir
     assert jax.config.jax_compilation_cache_dir == before
+
+
+def test_the_programs_that_were_used_longest_ago_make_room(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(compilation, "_MOST_BYTES", 25)
+    folder = tmp_path / "saddlesweep/compiled/another_processor"
+    folder.mkdir(parents=True)
+    for name, read, written in [("old", 2, 2), ("reread", 9, 1), ("new", 5, 5)]:
+        (folder / f"{name}-cache").write_text("ten bytes.")
+        os.utime(folder / f"{name}-cache", (read, written))
+    with compilation.kept_on_disk():
+        assert {path.name for path in folder.iterdir()} == {"reread-cache", "new-cache"}

@@ -5,7 +5,8 @@ import os
 import platform
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import jax
@@ -13,6 +14,7 @@ import numpy as np
 from jax.experimental.compilation_cache.compilation_cache import reset_cache
 from platformdirs import user_cache_path
 
+_MOST_BYTES = 500e6
 _lock = threading.Lock()
 _blocks: list[object] = []  # that are open, in any thread
 _before: dict[str, object] = {}  # JAX's settings when the first of them began
@@ -49,6 +51,26 @@ def _configure(settings: Mapping[str, object]) -> None:
     reset_cache()
 
 
+@cache
+def _trim(cache_folder: Path) -> None:
+    """Once in a process, delete the programs that were used longest ago until the rest fit.
+
+    JAX's own limit takes a file lock at each use, which many workers on one home would queue for.
+    """
+    entries = []
+    # Another process may be deleting them too.
+    for path in cache_folder.glob("*/*-cache"):
+        with suppress(OSError):
+            status = path.stat()
+            entries.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    kept = 0
+    for _, size, path in sorted(entries, reverse=True):
+        kept += size
+        if kept > _MOST_BYTES:
+            with suppress(OSError):
+                path.unlink()
+
+
 def _folder() -> Path | None:
     # A cluster's nodes share a home, but not an instruction set.
     processor = f"{platform.machine()} {np.show_config('dicts').get('SIMD Extensions')}"
@@ -59,4 +81,5 @@ def _folder() -> Path | None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError:
         return None
+    _trim(folder.parent)
     return folder if os.access(folder, os.W_OK) else None
