@@ -1,9 +1,12 @@
 """A model made from plain functions, used from Python."""
 
 import functools
+import operator
+import pkgutil
 
 import numpy as np
 import pytest
+import scipy.special
 import xarray as xr
 
 from saddlesweep import InputError, Model, Parameter, Simulation, Theory, Variable, analysis
@@ -156,3 +159,40 @@ def test_a_value_outside_the_range_is_refused():
     for value in (0, 2.5, np.inf):
         with pytest.raises(InputError, match="n must be a whole number from 1 to 9"):
             model.theory(n=value)
+
+
+def whole_model(formula):
+    parameters = {"n": Parameter(1, 1e6, whole=True)}
+    return Model(parameters=parameters, theory=lambda p: {"y": formula(p.n)})
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda n: n**4,
+        lambda n: 1 / 2**n,
+        lambda n: n * (n - 1) * (n - 2) * (n - 3) / 24,
+        lambda n: 1 << n,
+        lambda n: operator.imul(n**2, n**2),
+    ],
+)
+def test_whole_numbers_do_not_overflow_unnoticed(formula):
+    assert whole_model(formula).theory(n=[5, 6]).y.values.tolist() == [formula(5), formula(6)]
+    with pytest.raises((OverflowError, InputError), match="does not fit in 64 bits"):
+        whole_model(formula).theory(n=[5, 100_000])
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda n: np.arange(9.0)[n % 4],
+        lambda n: np.divmod(n, 2)[1] + scipy.special.comb(n, 2),
+        lambda n: n.astype(float) ** 30,
+        lambda n: np.add(n, 1, out=np.zeros(n.size), where=n.astype(bool)),
+        lambda n: np.array([sum(range(each)) for each in n]),
+        lambda n: pkgutil.resolve_name("jax.jit")(lambda n: 2 * n)(n),
+    ],
+)
+def test_whole_numbers_are_integers_all_the_same(formula):
+    expected = formula(np.array([5, 6]))
+    np.testing.assert_array_equal(whole_model(formula).theory(n=[5, 6]).y, expected)

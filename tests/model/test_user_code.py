@@ -1,10 +1,12 @@
 """No stale result: the key covers all of a user's code and data that reach the numbers."""
 
+import decimal
 import os
 import subprocess
 import sys
 
 import cloudpickle
+import jax
 import numpy as np
 import pytest
 import xarray as xr
@@ -320,3 +322,31 @@ def test_phases_that_change_their_order_keep_their_names(tmp_path):
         carry_out(plan_for(tmp_path, STUDY))
         runs = xr.open_zarr(tmp_path / "results/s/simulate.zarr")
         assert {*names(runs.phase).flat, *names(runs.theory_phase).flat} == {"hot"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "reading"),
+    [
+        ("decimal.getcontext().prec = 7", "decimal.getcontext().prec"),
+        ("decimal.setcontext(decimal.Context(prec=7))", "decimal.getcontext().prec"),
+        ("np.seterr(under='print')", "len(np.geterr()['under'])"),
+        ("jax.config.update('jax_random_seed_offset', 7)", "jax.config.jax_random_seed_offset"),
+    ],
+)
+def test_a_librarys_setting_does_not_reach_the_next_model_on_a_worker(tmp_path, statement, reading):
+    tiles = {}
+    for name, top in [("plain", ""), ("tuned", statement)]:
+        (tmp_path / f"{name}.py").write_text(
+            f"import decimal, jax, numpy as np\nfrom saddlesweep import Model\n{top}\n"
+            f"model = Model(parameters={{'x': (0, 1)}}, theory=lambda p: {{'y': {reading} + p.x}})"
+        )
+    with decimal.localcontext(), np.errstate():
+        for name in ("plain", "tuned"):
+            plan = plan_for(tmp_path, f"sweeps: {{s: {{model: {name}.py:model, grid: {{x: 0}}}}}}")
+            (tiles[name],) = plan.tiles.values()
+    # As on a worker, which has not run the files.
+    jax.config.update("jax_random_seed_offset", 0)
+    order = [tiles[name] for name in ("plain", "tuned", "plain", "tuned", "plain")]
+    first, tuned, *rest = (tile.request.run(tile.all_rows())["y"].item() for tile in order)
+    assert first != tuned
+    assert rest == [first, tuned, first]

@@ -14,8 +14,10 @@ from saddlesweep.compute.returned import as_column, as_mapping, check_keys, faul
 from saddlesweep.errors import SaddlesweepError
 from saddlesweep.model.code.deferred import loaded
 from saddlesweep.model.code.files import located, summary
+from saddlesweep.model.code.ownership import is_ours
 from saddlesweep.model.method import SOLVED, Method
 from saddlesweep.numerics.arrays import Array, Points, Table, take
+from saddlesweep.numerics.whole_numbers import guarded
 
 # After this long, a part that raises is no longer halved to find its good rows.
 _SEARCH_SECONDS = 30
@@ -43,6 +45,7 @@ class Caller:
         self._method, self._settings = method, settings
         function = loaded(method.function)
         self._function = partial(function, **_wanted(function, settings))
+        self._is_users = not is_ours(str(getattr(self._function.func, "__module__", "")))
         status = method.variables.get("status")
         self._solved = status.codes.get(SOLVED) if status else None
 
@@ -65,6 +68,8 @@ class Caller:
         frozen = {name: column.view() for name, column in rows.items()}
         for column in frozen.values():
             column.flags.writeable = False
+        if self._is_users:
+            frozen = guarded(frozen)
         return as_mapping(self._method, self._function(Points(frozen, self._settings)))
 
     def calls(self, rows: Table) -> Iterator[Callable[[], Any]]:

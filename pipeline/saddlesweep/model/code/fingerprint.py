@@ -30,7 +30,8 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, bytes, range, slice)
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__builtins__", "__loader__", "__spec__", "__cached__", "__file__", "__path__"}
 _BOOKKEEPING |= {"__annotations__", "__annotate_func__", "__slotnames__", "__warningregistry__"}
-_BOOKKEEPING |= {NOTE}
+_BOOKKEEPING |= {"__annotate__", "__annotations_cache__", "__conditional_annotations__"}
+_BOOKKEEPING |= {"__classdictcell__", NOTE}
 _HIDE_WHAT_THEY_USE = {"globals", "eval", "exec"}
 
 

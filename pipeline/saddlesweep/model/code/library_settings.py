@@ -78,12 +78,31 @@ def _own_setup(tree: ast.Module, path: str, names: dict[str, Any]) -> Setup | No
     tree.body = list(filter(sets_up_a_library, tree.body))
     if not tree.body:
         return None
-    # As a function's body, so that it reads the file's names as globals.
-    definition: Any = ast.parse("def setup(): pass").body[0]
-    definition.body, tree.body = tree.body, [definition]
+    setup: Any = _function(tree.body, path, names)
+    # Private attributes travel with a function, and are no part of its key.
+    setup._knobs = [_function(_knob(statement), path, names) for statement in tree.body]
+    return setup
+
+
+def _function(body: list[ast.stmt], path: str, names: dict[str, Any]) -> FunctionType:
+    """It reads the file's `names` as globals."""
+    module: Any = ast.parse("def setup(): pass")
+    module.body[0].body = body
     scope: dict[str, FunctionType] = {}
-    exec(compile(tree, path, "exec"), names, scope)
+    exec(compile(module, path, "exec"), names, scope)
     return scope["setup"]
+
+
+def _knob(statement: Any) -> list[ast.stmt]:
+    """Code that returns the fields of a `setting_up.Knob`, or the arguments of `knob_of_call`."""
+    if isinstance(statement, ast.Assign):
+        target = ast.unparse(statement.targets[0])
+        code = f"def _write(_value): {target} = _value\nreturn (lambda: {target}), _write"
+    else:
+        call = statement.value
+        first = call.args[0].value if call.args and isinstance(call.args[0], ast.Constant) else None
+        code = f"return {ast.unparse(call.func)}, {first!r}, {bool(call.keywords)}"
+    return ast.parse(code).body
 
 
 def _subject(statement: ast.stmt) -> str:

@@ -24,6 +24,7 @@ from saddlesweep.model.code.files import summary, users_modules
 from saddlesweep.model.code.library_settings import NOTE, setups_of
 from saddlesweep.model.code.ownership import is_compiled, is_users_function, is_users_module
 from saddlesweep.model.code.precision import double_precision
+from saddlesweep.model.code.setting_up import set_up
 
 _CACHED_FUNCTION: Any = type(functools.cache(print))
 _OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__", "__cached__", NOTE}
@@ -41,9 +42,7 @@ class Surroundings(NamedTuple):
     @contextmanager
     def entered(self) -> Iterator[None]:
         sys.modules.update(self.modules)
-        for setup in self.setups:
-            setup()
-        with double_precision():
+        with set_up(self.setups), double_precision():
             yield
 
 
