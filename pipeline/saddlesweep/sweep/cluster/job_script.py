@@ -27,7 +27,8 @@ def make_job(kind: str, pool: Pool, address: str, private: Path, name: str, titl
         "walltime": f"{hours:02}:{minutes:02}" + ("" if kind == "lsf" else ":00"),
         "python": f"{shlex.quote(sys.executable)} -P",
     }
-    options = {key: value for key, value in wishes.items() if key in known} | pool.passed_on
+    options: dict[str, Any] = {key: value for key, value in wishes.items() if key in known}
+    options |= pool.passed_on
     options["job_script_prologue"] = [
         shlex.join(["trap", shlex.join(["touch", str(private / (name + ENDED))]), "EXIT"]),
         # PBS and HTCondor start a job elsewhere.
