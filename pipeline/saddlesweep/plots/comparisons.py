@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from saddlesweep.analysis.extrapolation import Z_LIMIT
 from saddlesweep.datasets.flags import flag_codes, flag_counts
 from saddlesweep.datasets.grids import is_numeric, parameters
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
@@ -56,6 +55,9 @@ def z_scores(
     ax: Axes, comparison: xr.Dataset, pen: Pen = USUAL, x: str = "theory", y: str = "z_limit"
 ) -> Legend:
     """`x` is "theory" or a parameter. `y` is "z" for the largest d, or "z_limit"."""
+    # Here, because it brings in SciPy, which no other figure needs.
+    from saddlesweep.analysis.extrapolation import Z_LIMIT
+
     largest = comparison.isel(d=-1)
     z = largest[y].fillna(largest.z)
     reach = max(2 * Z_LIMIT, 1.5 * float(abs(z).where(np.isfinite(z), 0).max()))

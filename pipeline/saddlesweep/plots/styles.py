@@ -29,6 +29,9 @@ _DEFAULT = {
     "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,
     "savefig.dpi": 160,
+    # The minor ticks of log axes took a fifth of the time of a figure.
+    "xtick.minor.size": 0,
+    "ytick.minor.size": 0,
 }
 _PAPER = _DEFAULT | {
     "font.size": 8,

@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.optimize import linear_sum_assignment
 
 from saddlesweep.datasets.flags import flag_codes
 from saddlesweep.datasets.grids import swept
@@ -126,6 +125,9 @@ def _places(line: xr.Dataset, along: str) -> Array:
 
 def _tracks(slots: Array, present: Array, places: Array) -> list[Array]:
     """Rows of (slot, point) for each root of a branch. Its slots go by rank, which can change."""
+    # Here, because this import takes as long as that of Matplotlib, and few models need it.
+    from scipy.optimize import linear_sum_assignment
+
     tracks: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
     for point in range(present.shape[1]):
         here = slots[present[slots, point]]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axis import Axis, XAxis
 from matplotlib.category import StrCategoryLocator
 from matplotlib.ticker import (
@@ -16,6 +17,7 @@ from matplotlib.ticker import (
     LogLocator,
     MaxNLocator,
     NullFormatter,
+    NullLocator,
     ScalarFormatter,
     SymmetricalLogLocator,
 )
@@ -35,7 +37,8 @@ def fit(axis: Axis, length: float) -> None:
     kind = type(axis.get_major_locator())
     if kind is LogLocator:
         axis.set_major_locator(_LogTicks())
-        axis.set_minor_locator(_MinorLogTicks())
+        has_minor = rcParams["xtick.minor.size" if isinstance(axis, XAxis) else "ytick.minor.size"]
+        axis.set_minor_locator(_MinorLogTicks() if has_minor else NullLocator())
         axis.set_major_formatter(_Numbers())
         axis.set_minor_formatter(NullFormatter())
     elif kind in (AutoLocator, _LinearTicks) and axis.get_scale() == "linear":
@@ -83,24 +86,45 @@ class _Numbers(Formatter):
         return labels
 
 
-class _LinearTicks(AutoLocator):
+class _Remembering(Locator):
+    """Matplotlib asks for the ticks a dozen times in one drawing."""
+
+    asked: Any = None
+
+    def __call__(self) -> Any:
+        axis = _axis_of(self)
+        sizes = *axis.get_view_interval(), _length(axis), _font_size(axis)
+        question = sizes, axis.get_major_formatter()
+        if question != self.asked:
+            self.asked, self.ticks = question, self.choose(axis)
+        return self.ticks
+
+    def choose(self, axis: Axis) -> Array:
+        raise NotImplementedError
+
+
+class _LinearTicks(_Remembering, AutoLocator):
     """At most `bins` steps. Labels that changed with the layout could outgrow its margins."""
 
     def __init__(self, bins: int) -> None:
         super().__init__()
         self.bins = bins
 
-    def __call__(self) -> Any:
-        axis = _axis_of(self)
+    def set_params(self, **given: Any) -> None:
+        """For `ax.locator_params(nbins=…)`."""
+        super().set_params(**given)
+        if isinstance(given.get("nbins"), int):
+            self.bins, self.asked = given["nbins"], None
+
+    def choose(self, axis: Axis) -> Array:
         # The last is there to be thinned, if labels are too long for all the others.
         locators = (MaxNLocator(n, steps=_ROUND) for n in (*range(self.bins, 0, -1), _MOST - 1))
         ends = axis.get_view_interval()
         return _first_that_fits(axis, (locator.tick_values(*ends) for locator in locators))
 
 
-class _LogTicks(LogLocator):
-    def __call__(self) -> Any:
-        axis = _axis_of(self)
+class _LogTicks(_Remembering, LogLocator):
+    def choose(self, axis: Axis) -> Array:
         return _first_that_fits(axis, _log_choices(*sorted(axis.get_view_interval())))
 
 
@@ -117,12 +141,11 @@ class _MinorLogTicks(LogLocator):
         return _in_view(axis, _multiples(low, high, range(1, 10)))
 
 
-class _Thinned(Locator):
+class _Thinned(_Remembering):
     def __init__(self, locator: Locator) -> None:
         self.locator = locator
 
-    def __call__(self) -> Any:
-        axis = _axis_of(self)
+    def choose(self, axis: Axis) -> Array:
         ticks = _in_view(axis, self.locator.tick_values(*axis.get_view_interval()))
         return _those_that_fit(axis, ticks)
 
