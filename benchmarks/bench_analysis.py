@@ -98,7 +98,7 @@ def fit_loop(exact: xr.Dataset) -> None:
 
 
 def drawn(draw) -> None:
-    figure = Figure()
+    figure = Figure(layout="constrained")  # as ours gives itself a layout, both get one
     draw(ax=figure.subplots())
     figure.savefig(io.BytesIO(), format="png")
 

@@ -98,6 +98,17 @@ def test_x_and_y_choose_the_axes():
     }
 
 
+def test_a_coarse_grid_shows_its_points():
+    (squares,) = plots.phase_diagram(THEORY, ax=axes(), color=["red", "blue"]).findobj(
+        PathCollection
+    )
+    is_red = [to_hex(colour) == "#ff0000" for colour in squares.get_facecolor()]
+    np.testing.assert_array_equal(is_red, squares.get_offsets()[:, 0] < 1)
+    boundaries = analysis.phase_boundaries(THEORY, model=MODEL)
+    (dots,) = plots.phase_diagram(THEORY, boundaries=boundaries, ax=axes()).findobj(PathCollection)
+    assert len(dots.get_offsets()) == THEORY.phase.size
+
+
 def test_phases_take_names_and_colours():
     assert "too low" in entries(plots.phase_diagram(THEORY, ax=axes()))
     ax = plots.phase_diagram(THEORY, ax=axes(), label={"too_low": "I"}, color={"high": "red"})

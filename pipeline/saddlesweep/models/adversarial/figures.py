@@ -87,7 +87,7 @@ def _write_attacks(ax: Axes, marks: list[_Mark]) -> None:
         if not any((np.abs(point - other) <= reach).all() for other in written):
             written.append(point)
             ax.plot(*point, ".", color=colour)
-            place: style.Look = {"xytext": (0, -4), "textcoords": "offset points"}
+            place: style.Look = {"xytext": (0, -6), "textcoords": "offset points"}
             place |= {"ha": "center", "va": "top", "size": "small"}
             ax.annotate(f"{attack:.2g}", tuple(point), color=colour, **place)
 

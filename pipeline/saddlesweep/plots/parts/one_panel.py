@@ -141,7 +141,7 @@ def _named(legend: Legend, label: Any) -> Legend:
         return legend
     ours = [each for each in legend if isinstance(each, Label)]
     series = [each for each in ours if each.series]
-    if isinstance(label, Mapping | list | tuple):
+    if isinstance(label, Mapping | list | tuple | np.ndarray):
         keyed = {each.key: each for each in ours if each.key is not None}
         keyed = keyed or {str(each): each for each in series}
         names = {keyed[key]: str(x) for key, x in one_each(label, list(keyed), "label").items()}
@@ -202,24 +202,26 @@ def _fit(ax: Axes, choice: LegendChoice) -> None:
         fitting.fit_panel(ax, inner_width, inner_height)
         return
 
-    column = legends.as_column(legend)
+    column, wide_enough = legends.as_column(legend), max(1.1 * inner_height, 20 * em)
     if choice is not True or not can_grow:
         fitting.fit_panel(ax, inner_width, inner_height)
         chosen = {"loc": choice} if isinstance(choice, str) else {} if choice is True else choice
         legends.add(ax, **column.keywords | {"frameon": True, "borderpad": 0.3} | dict(chosen))
-    elif inner_width - column.width >= 1.1 * inner_height and column.height <= inner_height:
+    elif inner_width - column.width >= wide_enough and column.height <= inner_height:
         fitting.fit_panel(ax, inner_width - column.width, inner_height)
         legends.add(ax, loc="center left", bbox_to_anchor=(1.01, 0.5), **column.keywords)
     else:
         rows = legends.as_rows(legend, width - 1.5 * em, 0.2 * height)
         fitting.fit_panel(ax, inner_width, inner_height - rows.height)
-        _add_below(ax, rows, is_centred=rows.width <= inner_width)
+        _add_below(ax, rows, is_centred=rows.width <= inner_width - 4 * em)
 
 
 def _add_below(ax: Axes, rows: legends.Arranged, is_centred: bool) -> None:
     """A legend wider than the axes reaches under the labels on their left."""
-    box = ax.xaxis.get_tightbbox()
-    depth = (ax.bbox.y0 - box.y0) * 72 / ax.figure.dpi if box else 0
+    # A twin has its ticks on the axes that it was made from.
+    twins = [x for x in ax.get_shared_x_axes().get_siblings(ax) if x.bbox.bounds == ax.bbox.bounds]
+    boxes = filter(None, (each.xaxis.get_tightbbox() for each in twins))
+    depth = max((ax.bbox.y0 - box.y0 for box in boxes), default=0) * 72 / ax.figure.dpi
     below = offset_copy(ax.transAxes, _figure(ax), y=-depth - 1, units="points")
     corner, x = ("upper center", 0.5) if is_centred else ("upper right", 1)
     legends.add(ax, loc=corner, bbox_to_anchor=(x, 0), bbox_transform=below, **rows.keywords)

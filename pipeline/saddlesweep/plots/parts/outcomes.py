@@ -20,6 +20,7 @@ from saddlesweep.plots.parts.pen import USUAL, Pen
 Solutions = Callable[[xr.Dataset], Mapping[str, Any]]
 
 _MARKERS = (("o", 6.5), ("D", 8.5), ("s", 11))
+_MOST_OUTLINED = 50  # values along an axis
 _SOLVED_COLOURS = (style.BLUE, "white", "#7b3294", "#999933", "#8c510a", "0.6")
 _FAILURE_COLOURS = (
     *(style.BLACK, style.VERMILION, style.ORANGE, style.PURPLE),
@@ -53,7 +54,10 @@ def draw_outcomes(
             look |= {"markeredgecolor": "black", "markeredgewidth": 0.7, "color": colour}
             # The larger marker goes behind, so that both show at a shared point.
             look = pen.points(zorder=5 - order / 10, clip_on=False, **look)
-            ax.plot(x[chosen], y[chosen], **look)
+            # The outlines of markers in a close row would merge into a black bar.
+            is_dense = max(np.unique(x).size, np.unique(y).size) > _MOST_OUTLINED
+            bare = style.Look(markeredgewidth=0) if is_dense and colour != "none" else {}
+            ax.plot(x[chosen], y[chosen], **look | bare)
             method, short = style.method_label(simulation), label.removeprefix("solved, ")
             entry = Label(f"{method}: {_shown(label)}", _shown(short), group=method)
             legend[entry] = sample(f"1 {order} {index:03}", look)

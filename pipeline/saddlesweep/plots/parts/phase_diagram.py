@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,11 +15,11 @@ from matplotlib.transforms import Bbox
 from saddlesweep.datasets.flags import flag_looks
 from saddlesweep.datasets.grids import values_in
 from saddlesweep.datasets.panels import Results
-from saddlesweep.datasets.planes import choose_plane, is_logarithmic, leading
+from saddlesweep.datasets.planes import as_points, choose_plane, is_logarithmic, leading
 from saddlesweep.datasets.regions import BLANK, phase_regions
 from saddlesweep.plots.parts import style, ticks
 from saddlesweep.plots.parts.boundary_lines import draw_boundaries
-from saddlesweep.plots.parts.legends import Label, Legend
+from saddlesweep.plots.parts.legends import Label, Legend, sample
 from saddlesweep.plots.parts.lines import COARSE
 from saddlesweep.plots.parts.outcomes import Solutions, draw_outcomes
 from saddlesweep.plots.parts.pen import USUAL, Pen
@@ -26,6 +27,7 @@ from saddlesweep.plots.parts.pen import USUAL, Pen
 # These stand in for the axes that a model with fewer than two parameters lacks.
 NO_AXES = ("_x", "_y")
 _MAX_TICKS = 7
+_COMPUTED = Label("computed in theory", "computed")
 
 
 def with_plane(results: Results, plane: tuple[str, ...] = ()) -> tuple[Results, tuple[str, str]]:
@@ -54,9 +56,8 @@ def phase_panel(
                 ax.set(**{scale: "log"})
         if "theory" in panel:
             legend |= _draw_phases(ax, panel, plane, boundaries, pen)
-            legend |= _draw_grid(ax, panel["theory"], plane)
         else:
-            style.note(ax, "outside the theory's grid")
+            ax.set_title("outside the theory's grid")
         for order, method in enumerate(methods):
             if method in panel:
                 legend |= draw_outcomes(ax, panel[method], plane, solutions, order, pen)
@@ -109,9 +110,23 @@ def _draw_phases(
         short = style.words(name)
         label = Label(f"{short}: {style.typeset(meaning)}" if meaning else short, short, key=name)
         legend[label] = Patch(fc=colours[code], ec="0.3", linewidth=0.5, gid=f"0 {code:03}")
-    if boundaries is not None:
-        legend |= draw_boundaries(ax, boundaries, theory, plane, frame, pen)
-    return legend
+    if boundaries is None:
+        return legend | _draw_points(ax, theory, plane, colours)
+    legend |= draw_boundaries(ax, boundaries, theory, plane, frame, pen)
+    return legend | _draw_grid(ax, theory, plane)
+
+
+def _draw_points(
+    ax: Axes, theory: xr.Dataset, plane: tuple[str, str], colours: Mapping[int, Any]
+) -> Legend:
+    """Without boundaries, all that a coarse grid knows is the phase at each of its points."""
+    if not all(1 < theory[name].size <= COARSE for name in plane):
+        return {}
+    x, y, codes = as_points(theory.phase, plane)
+    look = style.Look(marker="s", edgecolors="0.25", linewidths=0.4, clip_on=False, zorder=1.5)
+    ax.scatter(x, y, s=16, facecolors=[colours[code] for code in codes.tolist()], **look)
+    dot = style.Look(ls="", marker="s", ms=4, mfc="w", mec="0.25", mew=0.4)
+    return {_COMPUTED: sample("0 zz", dot)}
 
 
 def _draw_grid(ax: Axes, theory: xr.Dataset, plane: tuple[str, str]) -> Legend:
@@ -119,14 +134,13 @@ def _draw_grid(ax: Axes, theory: xr.Dataset, plane: tuple[str, str]) -> Legend:
     x, y = (np.ravel(theory[name]) for name in plane)
     if not any(1 < axis.size <= COARSE for axis in (x, y)):
         return {}
-    label = Label("computed in theory", "computed")
     if max(x.size, y.size) <= 2 * COARSE:
         across, up = np.meshgrid(x, y)
         ax.scatter(across, up, s=3, color="0.25", linewidths=0, clip_on=False, zorder=1.5)
-        return {label: Line2D([], [], ls="", marker=".", ms=4, color="0.25", gid="0 zz")}
+        return {_COMPUTED: Line2D([], [], ls="", marker=".", ms=4, color="0.25", gid="0 zz")}
     if x.size > y.size:
         lines = [[(x.min(), at), (x.max(), at)] for at in y]
     else:
         lines = [[(at, y.min()), (at, y.max())] for at in x]
     ax.add_collection(LineCollection(lines, color="0.45", lw=0.3, zorder=1.5), autolim=False)
-    return {label: Line2D([], [], color="0.45", lw=0.3, gid="0 zz")}
+    return {_COMPUTED: Line2D([], [], color="0.45", lw=0.3, gid="0 zz")}

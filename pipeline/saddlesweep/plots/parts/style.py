@@ -45,7 +45,11 @@ def axis_label(values: xr.DataArray) -> str:
     """For a parameter or a variable: its symbol or name, and its meaning."""
     name = str(values.name)
     meaning = str(values.attrs.get("long_name", name))
-    return symbol(values) if meaning == name else f"{symbol(values)}, {typeset(meaning)}"
+    if meaning == name:
+        return symbol(values)
+    if meaning.startswith(f"{symbol(values)} "):
+        return typeset(meaning)  # and not "error, error on fresh samples"
+    return f"{symbol(values)}, {typeset(meaning)}"
 
 
 def symbol(values: xr.DataArray) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,18 @@ def fit(axis: Axis, length: float) -> None:
         axis.set_major_formatter(_Numbers())
         axis.minorticks_off()
     elif kind is StrCategoryLocator and isinstance(axis, XAxis):
-        names = [label.get_text() for label in axis.get_ticklabels()]
-        widest = max(text.width(name, _font_size(axis)) for name in names)
-        axis.set_tick_params(labelrotation=90 if widest * len(names) > length else 0)
+        _fit_names(axis, length)
+
+
+def _fit_names(axis: Axis, length: float) -> None:
+    """None may be left out. They are broken into lines, and turned if that is not enough."""
+    size, formatter = _font_size(axis), axis.get_major_formatter()
+    formatter = formatter.names if isinstance(formatter, _Wrapping) else formatter
+    names = formatter.format_ticks(list(axis.get_majorticklocs()))
+    room = length / len(names) - _GAP * size
+    is_turned = any(text.width(text.wrapped(name, room, size), size) > room for name in names)
+    axis.set_major_formatter(_Wrapping(formatter, 7 * size if is_turned else room, size))
+    axis.set_tick_params(labelrotation=90 if is_turned else 0)
 
 
 def at(axis: Axis, places: Sequence[float], values: Sequence[float] | None = None) -> None:
@@ -65,8 +75,20 @@ def at(axis: Axis, places: Sequence[float], values: Sequence[float] | None = Non
     values = places if values is None else values
     labels = {p: _number(style.rounded(v, values)) for p, v in zip(places, values, strict=True)}
     axis.set_major_locator(_Thinned(FixedLocator(places)))
-    axis.set_major_formatter(FuncFormatter(lambda place, _: labels.get(place, "")))
+    axis.set_major_formatter(FuncFormatter(partial(_label_at, labels)))
     axis.minorticks_off()
+
+
+def _label_at(labels: dict[float, str], place: float, _: Any) -> str:
+    return labels.get(place, "")
+
+
+class _Wrapping(Formatter):
+    def __init__(self, names: Formatter, room: float, size: float) -> None:
+        self.names, self.room, self.size = names, room, size
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return text.wrapped(self.names(x, pos), self.room, self.size)
 
 
 class _Numbers(Formatter):
