@@ -14,6 +14,7 @@ import saddlesweep
 from saddlesweep.analysis.derived import derive
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.compute.questions import Questions
+from saddlesweep.plots import figure_style
 from saddlesweep.plots.every import every_figure
 from saddlesweep.plots.parts.files import save
 from saddlesweep.sweep.report.page import page
@@ -33,8 +34,9 @@ def main(name: str, keywords: dict, simulations: dict, folder: Path) -> None:
             dataset.to_zarr(where / f"{stem}.zarr", zarr_format=2)
 
     (folder / "figures").mkdir()
-    figures = every_figure(model, stores, analyses)
-    files = [path for stem, figure in figures for path in save(figure, folder / "figures" / stem)]
+    with figure_style("default"):
+        figures = every_figure(model, stores, analyses)
+        files = [path for stem, each in figures for path in save(each, folder / "figures" / stem)]
 
     outputs = SimpleNamespace(
         model=model,

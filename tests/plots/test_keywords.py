@@ -40,6 +40,7 @@ def test_calls_on_one_axes_get_colours_and_labels_of_their_own():
     assert len({*colours}) == 3
     found = {label: handle.get_color() for label, handle in entries(ax).items()}
     assert found == dict(zip(["$r = 1.2$", "$r = 1.5$", "$r = 1.8$"], colours, strict=True))
+    assert ax.get_ylabel().startswith(r"$\varepsilon$")
     assert pickle.loads(pickle.dumps(ax.figure)).axes[0].get_legend()
 
     ax.clear()

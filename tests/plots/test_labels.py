@@ -38,6 +38,7 @@ def test_names_and_meanings():
         style.typeset("a bound q_max on w, i.e. x's")
         == r"a bound $q_{\mathrm{max}}$ on $w$, i.e. x's"
     )
+    assert style.typeset("|w*|₁ x⁻¹") == "∣$w^*$∣$_{1}$ $x$$^{-1}$"
     assert style.typeset("costs $1 at x") == r"costs \$1 at x"
 
 

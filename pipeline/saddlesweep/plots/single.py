@@ -19,7 +19,7 @@ from saddlesweep.plots.parts import style
 from saddlesweep.plots.parts.choices import either, one_of
 from saddlesweep.plots.parts.legends import Legend
 from saddlesweep.plots.parts.observable import lay_out, observable_panel
-from saddlesweep.plots.parts.one_panel import LegendChoice, draw_panel, has_calls
+from saddlesweep.plots.parts.one_panel import LegendChoice, draw_panel, settings_on
 from saddlesweep.plots.parts.pen import Pen
 from saddlesweep.plots.parts.phase_diagram import NO_AXES, phase_panel, with_plane
 from saddlesweep.plots.parts.roots import draw_roots
@@ -153,9 +153,8 @@ def learning_curves(
     variable = style.symbol(first[name])
 
     def draw(ax: Axes, pen: Pen) -> Legend:
-        before = ax.get_ylabel() if has_calls(ax) else variable
         entries = observable_panel(layout, name, pen)(ax, layout.results)
-        if before != variable and not before.startswith(f"{variable},"):
+        if any(variable not in earlier for earlier in settings_on(ax)):
             ax.set_ylabel("")  # there are several observables, and the legend names them
         return entries
 

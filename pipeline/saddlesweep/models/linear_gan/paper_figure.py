@@ -155,7 +155,7 @@ def paper_overlap(
     """The overlap with the teacher of the generators on the paper's curve."""
     noise, hue = _on_noise_branch(results, "overlap"), "r" if x == "alpha" else "alpha"
     legend = curves(ax, noise, "overlap", x, hue, colours, size_markers(noise), pen)
-    ax.set(ylabel=r"overlap $|w \cdot w^*|/d$", ylim=(-0.05, 1.05))
+    ax.set(ylabel=style.typeset("overlap, |w·w*|/d"), ylim=(-0.05, 1.05))
     ax.axhline(1, color="0.5", linewidth=0.8)
     ax.annotate("the teacher", (0.04, 0.93), xycoords="axes fraction", color="0.4", va="top")
     return legend

@@ -227,7 +227,7 @@ def _positions(axis: xr.DataArray) -> Array:
 def _line(ax: Axes, line: xr.Dataset, x: str, look: style.Look) -> Line2D:
     if not is_numeric(line[x]):
         return theory_line(ax, _positions(line[x]), line["_value"].values, **look)
-    line = line.compute() if line.indexes[x].is_monotonic_increasing else line.sortby(x).compute()
+    line = line if line.indexes[x].is_monotonic_increasing else line.sortby(x)
     return theory_line(ax, line[x].values, line["_value"].values, jumps_in(line, x), **look)
 
 

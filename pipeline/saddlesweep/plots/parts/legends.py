@@ -67,10 +67,10 @@ def in_order(legend: Legend) -> Legend:
     return dict(sorted(legend.items(), key=lambda entry: entry[1].get_gid() or ""))
 
 
-def as_column(legend: Legend) -> Arranged:
-    """For the side of a figure."""
-    size = _usual_size()
-    return _arranged(_entries(legend), size, (_WIDEST_LABEL + _HANDLE) * size, most_columns=1)
+def as_column(legend: Legend, short: bool = False) -> Arranged:
+    """For the side of a figure, or a corner of a panel."""
+    size, entries = _usual_size(), _short_entries(legend) if short else _entries(legend)
+    return _arranged(entries, size, (_WIDEST_LABEL + _HANDLE) * size, most_columns=1)
 
 
 def as_rows(legend: Legend, width: float, height: float) -> Arranged:

@@ -38,7 +38,7 @@ def with_signs_of_jumps(theory: xr.Dataset, name: str, x: str) -> xr.Dataset:
         found["_phase"] = theory.phase.variable
     if "by" in theory.dims and {"slope", "sheet"} <= {*theory.data_vars} and x in theory.by:
         found |= {"_slope": theory.slope.sel(by=x).variable, "_sheet": theory.sheet.variable}
-    return xr.Dataset(found, theory[name].coords)
+    return xr.Dataset(found, theory[name].coords).compute()
 
 
 def jumps_in(line: xr.Dataset, x: str) -> Array:

@@ -94,8 +94,9 @@ def draw_panel(
     return ax
 
 
-def has_calls(ax: Axes) -> bool:
-    return bool(_calls(ax))
+def settings_on(ax: Axes) -> list[Sequence[str]]:
+    """The `setting` of each call so far."""
+    return [call.setting for call in _calls(ax)]
 
 
 def _check(ax: Any, size: Any, legend: Any, keywords: style.Look) -> None:
@@ -206,7 +207,8 @@ def _fit(ax: Axes, choice: LegendChoice) -> None:
     if choice is not True or not can_grow:
         fitting.fit_panel(ax, inner_width, inner_height)
         chosen = {"loc": choice} if isinstance(choice, str) else {} if choice is True else choice
-        legends.add(ax, **column.keywords | {"frameon": True, "borderpad": 0.3} | dict(chosen))
+        inside = legends.as_column(legend, short=column.width > inner_width / 2)
+        legends.add(ax, **inside.keywords | {"frameon": True, "borderpad": 0.3} | dict(chosen))
     elif inner_width - column.width >= wide_enough and column.height <= inner_height:
         fitting.fit_panel(ax, inner_width - column.width, inner_height)
         legends.add(ax, loc="center left", bbox_to_anchor=(1.01, 0.5), **column.keywords)

@@ -46,7 +46,12 @@ def size_figure(simulation: xr.Dataset, name: str, title: str, caption: str = ""
     size = style.axis_label(simulation.d)
     left.set(xscale="log", xlabel=size, ylabel=style.axis_label(simulation[name]))
     if has_theory:
-        right.set(xscale="log", xlim=left.get_xlim(), xlabel=size, ylabel=f"|{method} − theory|")
+        right.set(
+            xscale="log",
+            xlim=left.get_xlim(),
+            xlabel=size,
+            ylabel=f"{style.BAR}{method} − theory{style.BAR}",
+        )
         if any(np.isfinite(line.get_ydata()).any() for line in right.lines):
             right.set_yscale("log")
         else:

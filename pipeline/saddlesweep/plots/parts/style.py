@@ -1,8 +1,9 @@
 """Colours and labels, shared by all figures. Only a `symbol` is TeX; all other text stays text."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
@@ -22,13 +23,16 @@ VERMILION, SKY, YELLOW, BLACK = "#D55E00", "#56B4E9", "#F0E442", "#000000"
 LINE_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY, BLACK, "#999933")
 # Between the values in a title. A long title breaks here.
 SEPARATOR = ",  "
+BAR = "\N{DIVIDES}"  # around an absolute value
 NOTE = "note"  # the gid of a remark inside a panel
 
 Look = dict[str, Any]  # keywords for an artist
 
 # In a meaning: a name with an underscore, or a letter on its own other than the words "a" and "I".
 _NAME_IN_TEXT = re.compile(
-    r"(?<![\w.'’$\\-])(?:[A-Za-z]\w*_[A-Za-z0-9]+|[b-zB-HJ-Z])(?![A-Za-z0-9_'’$\u0300-\u036f-]|\.\w)"
+    r"(?<![\w.'’$\\-])"
+    r"(?:[^\W\d_]\w*_[A-Za-z0-9]+|[b-zB-HJ-Z])"
+    r"(?![A-Za-z0-9_'’$\u0300-\u036f-]|\.\w|[À-ɏ])"
 )
 
 
@@ -64,6 +68,8 @@ def name_label(name: str, tex: str = "") -> str:
             tex = rf"\{accent}{{{default_symbol(stem)}}}"
         else:
             tex = default_symbol(name)
+    if rcParams["mathtext.fontset"] == "stix":
+        tex = re.sub(r"(?<!\\)'", r"{\\prime}", tex)  # its prime is raised already
     return f"${tex}$" if tex != upright(name) and _is_tex(tex) else words(name)
 
 
@@ -122,10 +128,20 @@ def words(name: str) -> str:
 
 
 def typeset(text: str) -> str:
-    """Users' text, with the variables that it names set as maths: "held by q_max", "w = 0"."""
+    """Users' text, with the variables that it names set as maths: "held by q_max", "|w|² = 0"."""
     if "$" in text:
-        return plain(text)
-    return _NAME_IN_TEXT.sub(lambda name: name_label(name[0]), text)
+        text = plain(text)
+    else:
+        text = _NAME_IN_TEXT.sub(lambda name: name_label(name[0]), text)
+        text = re.sub(r"\$\*(?![\w$*(])", "^*$", text)
+    # Times lacks most of these, and its own bar looks like an l.
+    for sign, letters in [("_", "₀-₎"), ("^", "⁰¹²³⁴-⁾")]:
+        text = re.sub(f"[{letters}]+", partial(_as_script, sign), text)
+    return text.replace("|", BAR)
+
+
+def _as_script(sign: str, letters: re.Match[str]) -> str:
+    return f"${sign}{{{unicodedata.normalize('NFKC', letters[0]).replace('−', '-')}}}$"
 
 
 def rounded(value: float, among: Iterable[Any] = ()) -> float:
