@@ -151,7 +151,7 @@ def test_plot_functions_take_any_model():
     )
     labels = [text.get_text().partition(": ")[2] for text in ax.get_legend().get_texts()]
     places = [line.get_xdata().tolist() for line in ax.lines]
-    assert (labels[3:], places) == (["up", "solved"], [[2], [0.25]])
+    assert (labels[2:], places) == (["up", "solved"], [[2], [0.25]])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from legibility import faults, tick_labels
 from saddlesweep import SaddlesweepError, adversarial, analysis, bilinear, linear_gan, plots
 from saddlesweep.plots.every import every_figure
 from saddlesweep.plots.parts import ticks
+from saddlesweep.plots.parts.files import save
 from support import carry_out, plan_for
 
 COLUMN = (3.375, 2.5)
@@ -86,6 +87,17 @@ def test_the_figures_of_a_run(gan, style):
             for name, figure in every_figure(model, results, analyses):
                 assert faults(figure) == [], name
                 assert (figure.get_figwidth() == 3.375) == (style == "paper")
+
+
+def test_a_users_own_figure_gets_room_for_its_labels_unless_its_margins_are_set(tmp_path):
+    with plots.figure_style("paper", dpi=100):
+        plain, by_hand = Figure(), Figure()
+        by_hand.subplots_adjust(left=0.5)
+        for figure in (plain, by_hand):
+            figure.subplots().set(xlabel="two\nlines", ylabel="y")
+            save(figure, tmp_path / "mine")
+        assert (faults(plain), plain.get_figwidth()) == ([], 3.375)
+        assert by_hand.axes[0].get_position().x0 == 0.5
 
 
 STUDY = "sweeps: {s: {model: linear_gan, grid: {alpha: [10, 100], r: 1.5}}}\n"

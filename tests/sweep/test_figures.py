@@ -22,7 +22,12 @@ def test_panels_hold_their_own_theory_and_simulations():
     assert list(figures) == ["phase_diagram", "learning_curves", "paper_figure_1"]
 
     first, off_grid, last = panels = figures["phase_diagram"].axes
-    assert [ax.get_title() for ax in panels] == [rf"$\lambda = {lam}$" for lam in (1, 5, 10)]
+    titles = [ax.get_title() for ax in panels]
+    assert titles == [
+        r"$\lambda = 1$",
+        "$\\lambda = 5$\noutside the theory's grid",
+        r"$\lambda = 10$",
+    ]
     (cells,) = last.findobj(PolyCollection)
     phases = names(theory.phase.sel(lam=10).transpose("r", "alpha")).ravel()
     assert [*map(to_hex, cells.get_facecolor())] == [

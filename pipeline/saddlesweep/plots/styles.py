@@ -26,7 +26,6 @@ _DEFAULT = {
     "mathtext.fontset": "stix",
     "font.size": 12,
     "figure.titlesize": "medium",
-    "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,
     "savefig.dpi": 160,
     # The minor ticks of log axes took a fifth of the time of a figure.

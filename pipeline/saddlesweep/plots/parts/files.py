@@ -7,6 +7,8 @@ from matplotlib import rc_context, rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from saddlesweep.plots.parts.fitting import lay_out
+
 _DPI = 160
 
 
@@ -17,6 +19,7 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     # Lay out once, and on the canvas of the PNG, which then need not measure each text again.
     figure.set_dpi(dpi)
     FigureCanvasAgg(figure)
+    lay_out(figure)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     # Journals refuse Type 3 fonts, the default.

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.gridspec import SubplotParams
+from matplotlib.gridspec import GridSpec, SubplotParams
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.lines import Line2D
 
@@ -57,15 +57,28 @@ class YieldingLayout(TightLayoutEngine):
 
     def __init__(self, figure: Figure) -> None:
         super().__init__(pad=0.4)
-        self.margins = margins(figure.subplotpars)
+        self.margins = _margins(figure.subplotpars)
 
     def execute(self, fig: Figure) -> None:
-        if self.margins == margins(fig.subplotpars):
+        if self.margins == _margins(fig.subplotpars):
             super().execute(fig)
-            self.margins = margins(fig.subplotpars)
+            self.margins = _margins(fig.subplotpars)
 
 
-def margins(given: SubplotParams) -> dict[str, float]:
+def lay_out(figure: Figure) -> bool:
+    """Whether a layout makes room around the axes. A figure gets one, unless it was set by hand."""
+    if figure.get_layout_engine() is None:
+        grids = [ax.get_gridspec() if ax.figure is figure else None for ax in figure.axes]
+        by_hand = any(
+            isinstance(g, GridSpec) and g.locally_modified_subplot_params() for g in grids
+        )
+        if by_hand or not all(grids) or _margins(figure.subplotpars) != _margins(SubplotParams()):
+            return False
+        figure.set_layout_engine(YieldingLayout(figure))
+    return True
+
+
+def _margins(given: SubplotParams) -> dict[str, float]:
     names = ("left", "right", "bottom", "top", "wspace", "hspace")
     return {name: getattr(given, name) for name in names}
 

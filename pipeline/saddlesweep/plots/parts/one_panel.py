@@ -15,7 +15,6 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import to_hex
 from matplotlib.container import Container
 from matplotlib.figure import Figure
-from matplotlib.gridspec import GridSpec, SubplotParams
 from matplotlib.legend import Legend as DrawnLegend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
@@ -198,7 +197,7 @@ def _fit(ax: Axes, choice: LegendChoice) -> None:
         legend = legend if label in legend else legend | {label: handle}  # the user's own
     inner_width = width - fitting.BESIDE * em
     inner_height = height - fitting.BELOW * em - text.height(ax.get_title(), em)
-    can_grow = _lay_out(ax)
+    can_grow = bool(ax.get_gridspec()) and ax.get_in_layout() and fitting.lay_out(_figure(ax))
     if not choice or not any(legend):
         fitting.fit_panel(ax, inner_width, inner_height)
         return
@@ -227,24 +226,6 @@ def _add_below(ax: Axes, rows: legends.Arranged, is_centred: bool) -> None:
     below = offset_copy(ax.transAxes, _figure(ax), y=-depth - 1, units="points")
     corner, x = ("upper center", 0.5) if is_centred else ("upper right", 1)
     legends.add(ax, loc=corner, bbox_to_anchor=(x, 0), bbox_transform=below, **rows.keywords)
-
-
-def _lay_out(ax: Axes) -> bool:
-    """Whether a layout makes room around `ax`. A figure gets one, unless it was set by hand."""
-    figure, grid = _figure(ax), ax.get_gridspec()
-    if grid is None or not ax.get_in_layout():
-        return False
-    if figure.get_layout_engine() is None:
-        by_hand = isinstance(grid, GridSpec) and grid.locally_modified_subplot_params()
-        is_grid = all(each.get_gridspec() and each.figure is figure for each in figure.axes)
-        if (
-            fitting.margins(figure.subplotpars) != fitting.margins(SubplotParams())
-            or by_hand
-            or not is_grid
-        ):
-            return False
-        figure.set_layout_engine(fitting.YieldingLayout(figure))
-    return True
 
 
 def _room(ax: Axes) -> tuple[float, float]:
