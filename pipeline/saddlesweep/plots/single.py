@@ -359,4 +359,4 @@ def _as_typed(value: Any) -> str:
 
 def _with_one_size(comparison: xr.Dataset) -> xr.Dataset:
     sized = comparison[["mean", "error", "z", "share"]]
-    return comparison.drop_vars([*sized.data_vars, "d"]).merge(sized.expand_dims("d"))
+    return comparison.drop_vars([*sized.data_vars, "d"]).assign(sized.expand_dims("d").data_vars)
