@@ -25,6 +25,7 @@ _DEFAULT = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
     "font.size": 12,
+    "text.hinting": "no_hinting",  # so that a text is as wide in the PNG as in the PDF
     "figure.titlesize": "medium",
     "pdf.fonttype": 42,
     "savefig.dpi": 160,

@@ -85,10 +85,10 @@ def value_label(coordinate: xr.DataArray, value: Any, among: Iterable[Any] = ())
         return f"{words(str(coordinate.name))}: {words(str(value))}"
     shown = rounded(value, [*among, *np.ravel(coordinate)])
     is_exact = shown == value or abs(shown - value) <= 1e-12 * abs(value)
-    equals, number = "=" if is_exact else "≈", tex_number(shown)
     if name.startswith("$"):
-        return f"{name[:-1]} {equals} {number}$"
-    return f"{name} {equals} ${number}$"
+        equals = "=" if is_exact else r"\approx"
+        return f"{name[:-1]} {equals} {tex_number(shown)}$"
+    return f"{name} {'=' if is_exact else '≈'} ${tex_number(shown)}$"
 
 
 def point_label(
