@@ -168,7 +168,13 @@ def test_snakemakes_executor_computes_in_its_jobs_and_survives_a_kill(tmp_path):
 
 
 @pytest.mark.parametrize("route", ["dask", "executor"])
-def test_a_users_code_reaches_jobs_that_do_not_have_its_files(tmp_path, route):
+def test_a_users_code_reaches_jobs_without_its_files_or_a_home(tmp_path, monkeypatch, route):
+    wrapper = tmp_path / "bin" / "sbatch"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nHOME=/dev/null/home exec {shutil.which("sbatch")} "$@"')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     text = "cluster: {dashboard_port: 0}\nsweeps: {s: {model: m.py:model, grid: {x: [1, 2]}}}"
     folder = study(tmp_path, SITE if route == "dask" else None, text)
     (folder / "helper.py").write_text("def triple(x): return 3 * x")

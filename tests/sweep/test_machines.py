@@ -187,6 +187,7 @@ def test_the_surroundings_change_no_figure(tmp_path):
     # Nothing can be made under a file, not even by root.
     hostile |= {"HOME": f"{os.devnull}/home", "TMPDIR": str(tmp_path)}
     hostile |= {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    hostile |= {"DASK_TEMPORARY_DIRECTORY": f"{os.devnull}/scratch"}
     commands = {
         "cli": [*SADDLESWEEP, "run"],
         "snakemake": SNAKEMAKE,

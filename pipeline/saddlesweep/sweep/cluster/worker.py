@@ -41,6 +41,10 @@ DASK_CONFIG = {
     # A worker that holds no second tile is free for a figure, and keeps none from an idle worker.
     "distributed.scheduler.worker-saturation": 1.0,
     "distributed.scheduler.work-stealing-interval": "100ms",
+    # A user's own Dask settings may name a disk of other nodes, or give up while our jobs wait.
+    "temporary-directory": None,
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.scheduler.no-workers-timeout": None,
     # Results go to files, so there is nothing to spill. A worker past its limit is restarted.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
