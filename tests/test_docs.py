@@ -4,6 +4,8 @@ import re
 import runpy
 
 import pytest
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from ruamel.yaml import YAML
 
 from saddlesweep.sweep.cluster.site import parse_site
@@ -14,6 +16,7 @@ README = ROOT / "README.md"
 WRITTEN = [README, *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/index.md"})]
 # It needs the results of the default study, so test_install.py runs it.
 TUTORIAL = ROOT / "docs/tutorial.md"
+PARSER = MarkdownIt().use(dollarmath_plugin)
 COMPILE_FOR_LONG = {"adversarial.md", "free-energy.md"}
 
 
@@ -31,6 +34,15 @@ def test_links_lead_somewhere():
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", README.read_text().partition("## Docs")[2]))
     assert listed == {page.name for page in WRITTEN} - {"README.md"}
+
+
+def test_equations_survive_a_forge():
+    """GitHub drops the backslash before punctuation, and so would show a thin space as a comma."""
+    for page in WRITTEN:
+        for block in PARSER.parse(page.read_text()):
+            for token in block.children or [block]:
+                if token.type.startswith("math"):
+                    assert not re.search(r"\\[,;:!{}|]", token.content), (page.name, token.content)
 
 
 def pages_with(language):
