@@ -23,7 +23,8 @@ NAMED_ONLY = {"saddlesweep", "saddlesweep export", "saddlesweep solve"}
 def shown():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         yield from re.findall(r"`([^`\n]+)`", page.read_text())
-        yield from (line for block in blocks(page, "sh") for line in block.splitlines())
+        for block in blocks(page, "sh"):
+            yield from (line.partition("#")[0].strip() for line in block.splitlines())
     for example in ROOT.glob("workflow/examples/*.yaml"):
         yield from re.findall(r"Run it with: (.*)", example.read_text())
 
@@ -41,9 +42,11 @@ def test_every_command_runs(tmp_path):
     path = {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
     # `snakemake` comes first, and makes the results that others read.
     for line in sorted(lines, key=lambda line: (line != "snakemake", line)):
-        words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line, comments=True)]
-        # The examples take minutes, so they are only planned.
-        command(tmp_path, *words, *["-n"] * ("examples/" in line), env=path)
+        words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line)]
+        # The examples take minutes, and a site file would submit jobs, so those are only planned.
+        if "examples/" in line or "site.yaml" in line:
+            words.append("-n")
+        command(tmp_path, *words, env=path)
     assert (tmp_path / "tables/phases/theory.csv").exists()
 
 
@@ -72,5 +75,5 @@ def test_every_make_target_exists():
     lines = {line for line in shown() if re.match(r"make( |$)", line)}
     assert len(lines) > 5
     for line in lines:
-        words = [word for word in shlex.split(line, comments=True) if word != "…"]
+        words = [word for word in shlex.split(line) if word != "…"]
         command(ROOT, *words, "--dry-run")
