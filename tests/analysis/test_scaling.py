@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 from scipy.special import gammaln, softmax
 
 from saddlesweep import InputError, Model, Simulation, analysis, linear_gan
@@ -9,6 +10,9 @@ from saddlesweep.analysis.scaling.estimate import Outcome, estimate
 from support import names
 
 LAM_C = 18.40625
+GAN_TRUTHS = {"lam_c": LAM_C, "beta_exponent": 0.5, "nu_exponent": 2, "beta_over_nu": 0.25}
+# How often a check may fail by chance, if the errors are honest standard deviations.
+FALSE_ALARMS = 1e-3
 SIZES = np.array([100, 400, 1600, 6400])
 FREE = Scaling(np.nan, np.nan, np.nan)
 # Each scaling function, with its β and ν.
@@ -19,10 +23,25 @@ SHAPES = {
 }
 
 
+def gan_study(seed):
+    lam = np.union1d(np.linspace(17.2, 19.2, 41), LAM_C + np.linspace(-0.06, 0.06, 13))
+    sizes = [10**3, 10**4, 10**5, 10**6]
+    return linear_gan.exact(alpha=30, r=1.5, lam=lam, d=sizes, trials=200, seed=seed)
+
+
 @pytest.fixture(scope="module")
 def gan():
-    lam = np.union1d(np.linspace(17.2, 19.2, 41), LAM_C + np.linspace(-0.06, 0.06, 13))
-    return linear_gan.exact(alpha=30, r=1.5, lam=lam, d=[10**3, 10**4, 10**5, 10**6], trials=200)
+    return gan_study(0)
+
+
+def z_limit(scores):
+    """The size that any of this many normal scores passes only at the rate of false alarms."""
+    return stats.norm.isf(FALSE_ALARMS / (2 * scores))
+
+
+def misses_and_errors(found):
+    misses = [abs(found[name].item() - truth) for name, truth in GAN_TRUTHS.items()]
+    return np.array([misses, [found[f"{name}_error"].item() for name in GAN_TRUTHS]])
 
 
 def curves_of(t, values):
@@ -56,13 +75,33 @@ def z_scores(runs, shape, shared, omega):
 def test_the_linear_gans_transition(gan):
     found = analysis.finite_size_scaling(gan, "overlap", along="lam")
     assert names(found.outcome) == "collapses"
+    # 99 of 100 studies have errors below these.
     assert found.lam_c_error < 0.01
     assert found.beta_exponent_error < 0.1
-    truths = {"lam_c": LAM_C, "beta_exponent": 0.5, "nu_exponent": 2, "beta_over_nu": 0.25}
-    for name, truth in truths.items():
-        error = found[f"{name}_error"].item()
-        assert abs(found[name].item() - truth) < 4 * error
-        assert 0 < found[f"{name}_statistical_error"] <= error
+    misses, errors = misses_and_errors(found)
+    assert (misses < z_limit(misses.size) * errors).all()
+    for name in GAN_TRUTHS:
+        assert 0 < found[f"{name}_statistical_error"] <= found[f"{name}_error"]
+
+
+@pytest.mark.slow
+def test_over_many_seeds_the_errors_cover_the_gans_transition_and_are_not_padded():
+    runs = 13
+    found = (
+        analysis.finite_size_scaling(gan_study(100 + n), "overlap", "lam") for n in range(runs)
+    )
+    misses, errors = np.moveaxis([*map(misses_and_errors, found)], 1, 0)
+    decided = ~np.isnan(misses[:, 0])
+    misses, errors = misses[decided], errors[decided]
+    each = FALSE_ALARMS / len(GAN_TRUTHS)
+
+    # Under 5% of studies are undecided, and under 10% pass each cap (docs/validation.md).
+    assert runs - decided.sum() <= stats.binom.isf(FALSE_ALARMS, runs, 0.05)
+    caps = [0.006, 0.04, 0.5, 0.06]
+    assert (np.sum(errors > caps, axis=0) <= stats.binom.isf(each, len(errors), 0.1)).all()
+    assert (misses < z_limit(misses.size) * errors).all()
+    squares = np.sum((misses / errors) ** 2, axis=0)
+    assert (squares < stats.chi2.isf(each, len(errors))).all()
 
 
 def test_the_overlap_collapses_with_the_known_exponents(gan):
@@ -102,6 +141,14 @@ def test_the_errors_cover_the_truth():
     scores = np.concatenate([z_scores(14, "crossing", True, 1), z_scores(14, "peak", False, 0.5)])
     assert 0.6 < np.mean(scores < 1) < 0.95
     assert np.mean(scores < 2) > 0.9
+
+
+def test_of_several_collapses_on_a_coarse_grid_none_is_given_as_precise():
+    """In this study one of them is a whole step of the grid off, and by itself 9 errors."""
+    rng = np.random.default_rng(0)
+    *_, (curves, truth) = (synthetic(rng, "order parameter", False, 1) for _ in range(42))
+    found = estimate(curves, FREE, None)
+    assert not (abs(found.values - truth) > z_limit(len(truth)) * found.error).any()
 
 
 @pytest.mark.slow
@@ -172,7 +219,7 @@ def test_points_with_unsolved_trials_are_left_out(gan):
     found = analysis.finite_size_scaling(broken, "overlap", "lam", beta=0.5, nu=2)
     assert found["mean"].isel(lam=3).isnull().all()
     assert found["mean"].max() < 1
-    assert abs(found.lam_c - LAM_C) < 4 * found.lam_c_error
+    assert abs(found.lam_c - LAM_C) < z_limit(1) * found.lam_c_error
 
 
 @pytest.mark.parametrize("few", [{"d": slice(2)}, {"trial": slice(7)}, {"lam": slice(3)}])

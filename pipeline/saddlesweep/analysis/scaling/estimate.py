@@ -48,11 +48,19 @@ def estimate(curves: Curves, fixed: Scaling, omega: float | None) -> Estimate:
     if not starts:
         return Estimate(Outcome.no_size_effect)
     fitter, outcomes = _Fitter(curves, np.isnan(fixed), omega), []
+    earlier: list[Fit] = []
     for start in starts:
-        found = fitter.estimate_from(start)
+        best, wider = fitter.fit_from(start)
+        if best is None:
+            outcomes.append(Outcome.undecided)
+            continue
+        # On a coarse grid, several critical points may each make the curves collapse.
+        wider += [each for each in earlier if each.used.sum() >= best.used.sum()]
+        found = fitter.estimate_of(best, wider)
         if found.outcome == Outcome.collapses:
             return found
         outcomes.append(found.outcome)
+        earlier.append(best)
     return Estimate(outcomes[0])
 
 
@@ -61,22 +69,23 @@ class _Fitter(NamedTuple):
     free: Array
     omega: float | None
 
-    def estimate_from(self, start: Scaling) -> Estimate:
+    def fit_from(self, start: Scaling) -> tuple[Fit | None, list[Fit]]:
+        """The best fit, and those in wider windows."""
         best, wider = self._best_fit(start)
-        if best is None:
-            return Estimate(Outcome.undecided)
         # Wide windows may have failed only for a poor start.
-        if best.used.sum() < 0.9 * self._window(best.scaling, 1).sum():
+        if best and best.used.sum() < 0.9 * self._window(best.scaling, 1).sum():
             again, again_wider = self._best_fit(best.scaling)
             if again and again.excess <= best.excess:
-                best, wider = again, again_wider
+                return again, again_wider
+        return best, wider
+
+    def estimate_of(self, best: Fit, wider: list[Fit]) -> Estimate:
+        """`wider` are other fits, on at least as many points."""
         if best.excess > _MAX_MISFIT**2:
             return Estimate(Outcome.no_collapse)
 
         values, slopes = _reported(best.scaling)
-        # In a narrow window the fit can lock onto wiggles of the noise, and seem precise. But
-        # fewer points cannot say more than those of the widest window that also collapses.
-        statistical = np.max([self._scatter(each, slopes) for each in (best, *wider[:1])], axis=0)
+        statistical = self._scatter(best, slopes)
         same_points, fewer_points = self._alternatives(best)
         if not all(same_points):
             return Estimate(Outcome.undecided)
@@ -130,10 +139,7 @@ class _Fitter(NamedTuple):
         return np.sqrt(np.mean(changes**2, axis=0) / luck)
 
     def _best_fit(self, start: Scaling) -> tuple[Fit | None, list[Fit]]:
-        """In the widest window whose misfit is noise, or else in that with the least.
-
-        And the fits in wider windows that would pass as collapses too, the widest first.
-        """
+        """In the widest window whose misfit is noise, or else in that with the least."""
         fits = []
         for each in self._narrowing_fits(start):
             fits.append(each)
@@ -142,7 +148,7 @@ class _Fitter(NamedTuple):
         if not fits:
             return None, []
         place = int(np.argmin([each.excess for each in fits]))
-        return fits[place], [each for each in fits[:place] if each.excess <= _MAX_MISFIT**2]
+        return fits[place], fits[:place]
 
     def _narrowing_fits(self, start: Scaling) -> Iterator[Fit]:
         """Fits in ever narrower windows. The second pass takes its window from the first."""

@@ -35,7 +35,7 @@ _RESOLUTION = 1e-3
 _CONFIDENCE = 0.99
 # Widths of the transition to try for the knots, as shares of the window.
 _CORES = (1, 1 / 8, 1 / 64)
-_MAX_EVALUATIONS = 60
+_MAX_EVALUATIONS = 200
 _RANK_TOLERANCE = 1e-9
 _STRICT: Any = {"all": "raise", "under": "ignore"}  # a fit that overflows has run away
 

@@ -8,8 +8,9 @@ from saddlesweep.analysis.scaling.curves import Curves
 from saddlesweep.numerics.arrays import Array
 
 _MAX_MODES, _TRIALS_A_MODE = 3, 8
-# No weight is more than this many times that of a plain fit.
-_MAX_GAIN = 4
+# No weight is more than this many times that of a plain fit. With more, the fit takes the critical
+# point from wiggles of the noise: it scatters more, and its error is at times far too small.
+_MAX_GAIN = 2
 
 
 class Weights(NamedTuple):
