@@ -78,10 +78,11 @@ def _check_room(options: TrainOptions, alpha: Array, r: Array, d: Array) -> None
     size = d, samples, options.precision
     wanted = np.min([_LEAST_DIRECTIONS, d // 2, samples])
     if room_for(*size, options.max_memory) < wanted:
+        halving = ", or use `precision: float32`" if options.precision == "float64" else ""
         raise InputError(
             f"alpha = {alpha:g}, r = {r:g} and d = {d} need about "
             f"{lazy_bytes(*size, wanted) / 1e9:.3g} GB for one draw, and `max_memory` is "
-            f"{options.max_memory:g}. Raise it, or use `precision: float32`.",
+            f"{options.max_memory:g}. Raise it{halving}.",
             "d",
         )
 
