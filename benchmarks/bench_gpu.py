@@ -53,6 +53,16 @@ def run(seed: int) -> Iterator[Row | Limit]:
         yield from against_pytorch(seed)
         yield bench_game.against_pytorch(seed, on_the_clock, "gpu")
         yield from against_one_core(seed)
+        yield at_a_million(seed)
+
+
+def at_a_million(seed: int) -> Limit:
+    """Last, as JAX keeps the memory that it has taken."""
+    train = partial(linear_gan.train, **POINT, lam=LAMS[8], d=10**6, trials=1, seed=seed)
+    seconds, result = on_the_clock(partial(train, device="gpu", max_memory=55))
+    assert result.n_solved == 1
+    peak = jax.devices("gpu")[0].memory_stats()["peak_bytes_in_use"] / 1e9
+    return Limit(f"`logcosh`, lazy, d = 10⁶ in {seconds:.0f} s, peak on the card", peak, 80, " GB")
 
 
 def first_calls(d: int = D, device: str = "gpu") -> Iterator[Limit]:
