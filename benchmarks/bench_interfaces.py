@@ -1,8 +1,8 @@
-"""Every model and method from a cold start, against a one-core script with the same outputs.
+"""Every model and method in new processes, against a one-core script with the same outputs.
 
 A small study should take at most 1.5 times the script's time. A large one, which takes the script
 about half a minute, should be 1.7 times as fast on two cores. All rows take about eight minutes;
-`ROWS=small` in the environment picks the small ones, which take one and a half.
+`ROWS=small` in the environment picks the small ones, which take two.
 """
 
 import json
@@ -29,6 +29,10 @@ class Case(NamedTuple):
     settings: dict[str, Any]
     grid: dict[str, Any]
     options: dict[str, Any]
+
+    @property
+    def simulations(self) -> dict[str, Any]:
+        return {self.method: self.options} if self.options else {}
 
 
 def cases(rng: np.random.Generator, size: str) -> Iterator[Case]:
@@ -64,35 +68,39 @@ def cases(rng: np.random.Generator, size: str) -> Iterator[Case]:
 
 
 def run(seed: int) -> Iterator[Row]:
-    for size in TARGETS:
-        for case in cases(np.random.default_rng(seed), size):
-            name = " ".join([f"`{case.model}.{case.method}`", *case.settings.values()])
-            if is_wanted(f"{name}, {size}"):
-                with TemporaryDirectory() as folder:
-                    yield _compare(case, f"{name}, {size}", size, Path(folder))
+    for pair in zip(*(cases(np.random.default_rng(seed), size) for size in TARGETS), strict=True):
+        small = pair[0]
+        name = " ".join([f"`{small.model}.{small.method}`", *small.settings.values()])
+        sized = zip(TARGETS, pair, strict=True)
+        wanted = [(size, case) for size, case in sized if is_wanted(f"{name}, {size}")]
+        if wanted and (small.method == "train" or small.settings):
+            # As for a user who has run such a study before, JAX has its programs on disk.
+            with TemporaryDirectory() as folder:
+                measure(folder, *_script(small))
+        for size, case in wanted:
+            with TemporaryDirectory() as folder:
+                yield _compare(case, f"{name}, {size}", size, Path(folder))
 
 
 def _compare(case: Case, name: str, size: str, folder: Path) -> Row:
-    simulations = {case.method: case.options} if case.options else {}
-    write_study(folder, {"model": case.model, **case.settings, "grid": case.grid, **simulations})
-    argument = json.dumps([case.model, case.settings | case.grid, simulations])
-    # Neither side may find the programs that the other has compiled.
-    script = measure(folder, sys.executable, SCRIPT, argument, env=_cold(folder / "script-cache"))
-    ours = measure(folder, SADDLESWEEP, "run", "--cores", "2", env=_cold(folder / "our-cache"))
+    sweep = {"model": case.model, **case.settings, "grid": case.grid, **case.simulations}
+    write_study(folder, sweep)
+    # First, so that it finds none of the programs that the script compiles.
+    ours = measure(folder, SADDLESWEEP, "run", "--cores", "2")
+    script = measure(folder, *_script(case))
     assert _outputs(folder / "results") == _outputs(folder / "script")
 
     remark = f"peaks {ours.peak_bytes / 1e9:.2f} and {script.peak_bytes / 1e9:.2f} GB"
     if size == "small":
         shutil.rmtree(folder / "results")
-        command = SNAKEMAKE, "--snakefile", SNAKEFILE, "--cores", "2"
-        seconds = measure(folder, *command, env=_cold(folder / "third-cache")).seconds
+        seconds = measure(folder, SNAKEMAKE, "--snakefile", SNAKEFILE, "--cores", "2").seconds
         remark = f"`snakemake` {seconds:.1f} s; {remark}"
     return Row(name, ours.seconds, script.seconds, TARGETS[size], remark)
 
 
-def _cold(cache: Path) -> dict[str, str]:
-    keep_all = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-    return {"JAX_COMPILATION_CACHE_DIR": str(cache)} | keep_all
+def _script(case: Case) -> tuple[str, ...]:
+    keywords = case.settings | case.grid
+    return sys.executable, SCRIPT, json.dumps([case.model, keywords, case.simulations])
 
 
 def _outputs(results: Path) -> set[Path]:

@@ -28,11 +28,9 @@ def is_wanted(case: str) -> bool:
     return bool(re.search(os.environ.get("ROWS", ""), case))
 
 
-def measure(
-    folder: Path | str, *command: str, repeats: int = 1, env: dict[str, str] | None = None
-) -> Measured:
-    """The quickest of `repeats` runs. `env` adds to the environment."""
-    return min(_measure_once(folder, command, os.environ | (env or {})) for _ in range(repeats))
+def measure(folder: Path | str, *command: str, repeats: int = 1) -> Measured:
+    """The quickest of `repeats` runs."""
+    return min(_measure_once(folder, command) for _ in range(repeats))
 
 
 def write_study(folder: Path | str, sweep: dict[str, Any], **top: Any) -> None:
@@ -40,11 +38,11 @@ def write_study(folder: Path | str, sweep: dict[str, Any], **top: Any) -> None:
     Path(folder, "config.yaml").write_text(json.dumps(study))
 
 
-def _measure_once(folder: Path | str, command: tuple[str, ...], env: dict[str, str]) -> Measured:
+def _measure_once(folder: Path | str, command: tuple[str, ...]) -> Measured:
     peak = 0
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
-        process = psutil.Popen(command, cwd=folder, env=env, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
         family, looked = [process], began
         while process.poll() is None:
             with suppress(psutil.Error):

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Worker
 
 from live import until
 from saddlesweep.errors import SaddlesweepError
@@ -26,6 +26,7 @@ from saddlesweep.sweep.execution.dispatch import Dispatcher
 from saddlesweep.sweep.execution.progress import Progress
 from saddlesweep.sweep.execution.tasks import run_task, shelve
 from saddlesweep.sweep.storage.failed import failures
+from saddlesweep.sweep.storage.tiles import Tile
 from support import names, plan_for
 
 # In a worker, a trial notes its start, waits for the file `gate`, and is fatal at x = 13.
@@ -76,15 +77,26 @@ def bars(client):
 
 
 def count_tasks(client):
-    return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+    """That the scheduler holds, other than the failed ones that stay in their bar."""
+
+    def count(dask_scheduler):
+        return sum(task.state != "erred" for task in dask_scheduler.tasks.values())
+
+    return client.run_on_scheduler(count)
+
+
+def in_this_process(n_workers):
+    addresses = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    options = {"threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    return LocalCluster(n_workers=n_workers, host="127.0.0.1", **options, **addresses)
 
 
 @contextmanager
-def dispatching(client, plan, workers=640):
+def dispatching(client, plan, workers=None):
     tiles = list(plan.tiles.values())
     with plan.run.claimed():
         dispatcher = Dispatcher(plan.run.path, Progress(tiles, print))
-        dispatcher.start(client, tiles, {"cpu": workers})
+        dispatcher.start(client, tiles, workers or {"cpu": 640})
         try:
             yield dispatcher
         finally:
@@ -95,7 +107,7 @@ def dispatching(client, plan, workers=640):
 def cluster(tmp_path_factory):
     """Two workers, whose host began before the environment was as it is."""
     folder = tmp_path_factory.mktemp("cluster")
-    process = psutil.Process(HOST.take().pid)
+    process = psutil.Process(HOST.start().pid)
     order = Order(parse_site({"dashboard_port": 0}), "test", folder / "private", cpus=2, gpus=0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GATED", str(folder))
@@ -115,7 +127,9 @@ def client(cluster):
 def shared(cluster):
     for name in ("gate", "starts"):
         (cluster[2] / name).unlink(missing_ok=True)
-    return cluster[2]
+    yield cluster[2]
+    # Or a test that fails would leave the workers waiting.
+    (cluster[2] / "gate").touch()
 
 
 def test_the_scheduler_sees_the_whole_run_and_its_bars_stay(client, shared, tmp_path):
@@ -124,6 +138,7 @@ def test_the_scheduler_sees_the_whole_run_and_its_bars_stay(client, shared, tmp_
     with dispatching(client, plan) as dispatcher:
         until(lambda: bars(client) == {"first.simulate": (0, 25), "second.simulate": (0, 6)}, 30)
         until(lambda: (shared / "starts").exists() and len(starts(shared)) == 2)
+        assert count_tasks(client) == 31
         assert {*starts(shared)} == {20, 21}
         assert threading.active_count() <= threads + 2
 
@@ -156,10 +171,10 @@ def test_a_deadly_point_is_found_and_costs_no_other_tile(client, shared, tmp_pat
 
 def test_a_huge_run_is_handed_over_as_room_is_made(client, shared, tmp_path, monkeypatch):
     monkeypatch.setattr(dispatch, "_MOST_WAITING", 8)
-    monkeypatch.setattr(dispatch, "_BATCH", 4)
     plan = gated_plan(tmp_path, huge=range(20, 50))
     with dispatching(client, plan) as dispatcher:
-        until(lambda: (shared / "starts").exists() and bars(client)["huge.simulate"] == (0, 8), 30)
+        until(lambda: count_tasks(client) == 8, 30)
+        assert bars(client)["huge.simulate"] == (0, 30)
         (shared / "gate").touch()
         dispatcher.wait_for(plan.tiles.values())
     assert starts(shared) == Counter(range(20, 50))
@@ -242,15 +257,31 @@ def test_a_host_that_gets_no_order_leaves_nothing_behind(monkeypatch):
 
 def test_a_users_scheduler_is_left_as_it_was(tmp_path):
     plan = gated_plan(tmp_path, theirs=range(5))
-    addresses = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
-    with LocalCluster(host="127.0.0.1", **options, **addresses) as theirs:
+    with in_this_process(n_workers=1) as theirs:
         plugins = {*theirs.scheduler.plugins}
         with Client(theirs, set_as_default=False) as client, dispatching(client, plan) as ours:
             ours.wait_for(plan.tiles.values())
             until(lambda: bars(client) == {"theirs.simulate": (5, 5)}, 10)
         until(lambda: {*theirs.scheduler.plugins} == plugins, 10)
         assert not any(theirs.scheduler.task_prefixes["theirs.simulate"].states.values())
+
+
+def test_each_pool_gets_its_own_tiles_and_few_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tile, "wants_gpu", property(lambda tile: tile.label == "card.simulate"))
+    plan = gated_plan(tmp_path, card=range(7), core=range(9))
+    with in_this_process(n_workers=0) as theirs, Client(theirs, set_as_default=False) as client:
+        client.get_task_stream()
+        with dispatching(client, plan, {"cpu": 2, "gpu": 1}) as dispatcher:
+            until(lambda: count_tasks(client) == 4 + 2, 10)
+            assert bars(client) == {"card.simulate": (0, 7), "core.simulate": (0, 9)}
+            for pool in ("cpu", "gpu"):
+                options = theirs.new_spec["options"] | {"resources": {pool: 1}}
+                theirs.worker_spec[pool] = {"cls": Worker, "options": options}
+            theirs.scale(2)
+            dispatcher.wait_for(plan.tiles.values())
+        names = {address: worker.name for address, worker in theirs.scheduler.workers.items()}
+        ran = Counter((task["key"][:4], names[task["worker"]]) for task in client.get_task_stream())
+    assert ran == {("card", "gpu"): 7, ("core", "cpu"): 9}
 
 
 def test_a_request_is_shelved_once_for_all_its_tiles(client, shared, tmp_path):

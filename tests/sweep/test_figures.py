@@ -130,7 +130,8 @@ def test_workers_that_share_a_sweep_give_the_analyses_and_figures_of_one(tmp_pat
     outputs, made = plan.figures["sweep0"], []
     for workers in (1, 3):
         outputs.analyse(plan.theories["sweep0"], map, workers)
-        outputs.draw(lambda share, shares: map(share, shares[::-1]), workers)
+        # The last share comes first, and is started again as after its worker's death.
+        outputs.draw(lambda share, shares: [*map(share, shares[-1:] + shares[::-1])][1:], workers)
         files = outputs.figures.files()
         images = [path.read_bytes() for path in files if path.suffix == ".png"]
         made.append(([*files], images, [each.load() for each in outputs.open_analyses().values()]))

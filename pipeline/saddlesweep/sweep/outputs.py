@@ -2,9 +2,11 @@
 
 import itertools
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from saddlesweep.compute.family import Family
@@ -117,8 +119,10 @@ class Outputs:
 
     def draw(self, run_each: "Map" = map, shares: int = 1) -> None:
         def write(drafts: Path) -> list[Path]:
-            saved = run_each(partial(self._draw_share, drafts, shares), list(range(shares)))
-            return [path for _, paths in sorted(itertools.chain(*saved)) for path in paths]
+            with TemporaryDirectory() as claims:
+                draw_share = partial(self._draw_share, drafts, Path(claims))
+                saved = sorted(itertools.chain(*run_each(draw_share, list(range(shares)))))
+            return [path for _, paths in saved for path in paths]
 
         self.figures.replace(write, self._is_whole)
 
@@ -136,8 +140,8 @@ class Outputs:
 
         self.exports.replace(write, self._is_whole)
 
-    def _draw_share(self, drafts: Path, shares: int, share: int) -> list[tuple[int, list[Path]]]:
-        """Each share sets up every figure, and saves its own: saving is most of the work."""
+    def _draw_share(self, drafts: Path, claims: Path, share: int) -> list[tuple[int, list[Path]]]:
+        """Each share sets up every figure, which is quick, and saves those it comes to first."""
         with (
             _DRAWING,
             self.appearance.applied(),
@@ -148,8 +152,18 @@ class Outputs:
             from saddlesweep.plots.parts.files import save
 
             figures = enumerate(every_figure(self.model, self.open_stores(), self.open_analyses()))
-            own = itertools.islice(figures, share, None, shares)
-            return [(number, save(figure, drafts / name)) for number, (name, figure) in own]
+            return [
+                (number, save(figure, drafts / name))
+                for number, (name, figure) in figures
+                if _claim(claims / str(number), share)
+            ]
+
+
+def _claim(path: Path, share: int) -> bool:
+    """Whether the figure is this share's. A share that is started again keeps what it had."""
+    with suppress(FileExistsError):
+        path.symlink_to(str(share))
+    return path.readlink().name == str(share)
 
 
 def _open(paths: tuple[Path, ...], lazily: bool) -> dict[str, "xr.Dataset"]:

@@ -49,7 +49,7 @@ def connect(order: Order, on_failure: Callable[[str], None]) -> Iterator[Connect
             yield Connection(client, f"Dask dashboard: {client.dashboard_link}")
         return
 
-    process = HOST.take()
+    process = HOST.start()
     assert process.stdin
     assert process.stdout
     with process.stdout as answers, ExitStack() as stack:

@@ -20,13 +20,13 @@ from saddlesweep.sweep.cluster import forking
 from saddlesweep.sweep.cluster.hardware import collect_garbage_rarely
 
 # Until then the run and the workers' server have the cores. A run with nothing to do needs no more.
-_SECONDS_BEFORE_IMPORTS = 1
+_SECONDS_BEFORE_IMPORTS = 2
 
 
 def main() -> None:
     # The run handles Ctrl-C, and then ends us. The workers inherit this.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # So the run ends a host that it has not needed.
+    # Until there is a cluster, which then handles the signal itself.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     # Workers inherit the standard output, and a user's loss may print.
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")

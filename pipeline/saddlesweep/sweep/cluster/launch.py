@@ -12,29 +12,23 @@ class Host:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._is_taken = False
 
     def start_early(self) -> None:
         """The workers' imports take longer than a run's plan, so they begin on another core."""
         if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
-            self._start()
-
-    def take(self) -> "subprocess.Popen[bytes]":
-        """For the one who gives it an order."""
-        self._is_taken = True
-        return self._start()
+            self.start()
 
     def close(self) -> None:
         if process := self._process:
             assert process.stdin
-            if not self._is_taken:
-                process.terminate()
-            self._process, self._is_taken = None, False
+            self._process = None
+            # It may be importing, or a fork of this process may keep its input open.
+            process.terminate()
             with suppress(BrokenPipeError):
                 process.stdin.close()
             process.wait()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def start(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
             # -P: a user's random.py in the working directory must not stand in for the library's.
             command = [sys.executable, "-P", "-m", "saddlesweep.sweep.cluster.host"]

@@ -1,9 +1,11 @@
 """Hands a run's tiles to a Dask cluster all at once, and lets Snakemake's jobs wait for theirs."""
 
 import itertools
+import math
 import signal
 import threading
 import uuid
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -49,6 +51,7 @@ class Dispatcher:
         self._requests: dict[tuple[Path, int], tuple[Request, Shelved]] = {}
         self._seconds: dict[str, float] = {}  # as the workers announce them
         self._done: set[Path] = set()
+        self._counts: Counter[str] = Counter()  # of those, in each pool
         self._failed: list[Any] = []  # their futures, which keeps them red on the dashboard
         self._cause: BaseException | None = None
         # Its lock is reentrant, which it must be because a signal handler stops us too.
@@ -80,11 +83,15 @@ class Dispatcher:
         from saddlesweep.sweep.cluster.dashboard import LastingBars
 
         self._client, self._workers = client, workers
-        # Dask keeps a queue, in order, only of tasks that may run on any worker.
-        self._has_two_pools = any(self._pool_of(tile) == "gpu" for tile in tiles)
-        client.register_plugin(LastingBars(client.id, self._token))
+        pools: dict[str, list[Tile]] = defaultdict(list)
+        for tile in tiles:
+            pools[self._pool_of(tile)].append(tile)
+        self._has_two_pools = "gpu" in pools
+        planned = Counter(_bar(tile.label) for tile in tiles)
+        client.register_plugin(LastingBars(client.id, self._token, planned))
         client.subscribe_topic(self._token, lambda event: self._seconds.update([event[1]]))
-        threading.Thread(target=self._feed, args=[tiles], daemon=True).start()
+        for pool, own in pools.items():
+            threading.Thread(target=self._feed, args=[pool, own], daemon=True).start()
 
     @property
     def is_sound(self) -> bool:
@@ -131,10 +138,17 @@ class Dispatcher:
                 SaddlesweepError(cause) if isinstance(cause, str) else cause
             )
 
-    def _feed(self, tiles: Sequence[Tile]) -> None:
+    def _feed(self, pool: str, tiles: Sequence[Tile]) -> None:
+        # Dask keeps a queue only of tasks that may run on any worker. It would give all others to
+        # the first worker that comes, so those are held back here.
+        room = 2 * self._workers[pool] if self._has_two_pools else _MOST_WAITING
+
+        def has_room(batch: slice) -> bool:
+            return batch.stop - self._counts[pool] <= room
+
         with self._stopping_on_errors():
-            for rank, batch in enumerate(slices(len(tiles), _BATCH)):
-                self._wait_until(lambda: batch.start - len(self._done) < _MOST_WAITING)  # noqa: B023
+            for rank, batch in enumerate(slices(len(tiles), min(math.ceil(room / 4), _BATCH))):
+                self._wait_until(partial(has_room, batch))
                 ends = [partial(self._tile_ended, tile) for tile in tiles[batch]]
                 self._submit(self._tasks_for(tiles[batch], ends, LIVES), priority=-rank)
 
@@ -167,15 +181,13 @@ class Dispatcher:
             own = [task for task in tasks if task.pool == pool]
             if not own or not self.is_sound:
                 continue
-            # The dashboard groups tasks by what stands before the first hyphen.
-            labels = (task.label.replace("-", "_") for task in own)
             futures = self._client.map(
                 run_task,
                 [task.function for task in own],
                 [task.argument for task in own],
                 [task.lives for task in own],
                 [self._token if task.is_tile else None for task in own],
-                key=[f"{label}-{self._token}-{next(self._numbers)}" for label in labels],
+                key=[f"{_bar(task.label)}-{self._token}-{next(self._numbers)}" for task in own],
                 pure=False,
                 resources={pool: 1} if self._has_two_pools else None,
                 priority=priority,
@@ -227,6 +239,7 @@ class Dispatcher:
         self._progress.finished(tile, seconds)
         with self._telling():
             self._done.add(tile.path)
+            self._counts[self._pool_of(tile)] += 1
 
     def _result(self, future: Any) -> Any:
         try:
@@ -254,6 +267,11 @@ class Dispatcher:
             yield
         except BaseException as error:
             self.stop(error)
+
+
+def _bar(label: str) -> str:
+    """The dashboard groups tasks by what stands before the first hyphen."""
+    return label.replace("-", "_")
 
 
 def _attempt_with(request: Request, own: tuple[dict[str, Any], dict[str, Any]]) -> float:
