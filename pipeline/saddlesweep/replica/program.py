@@ -160,7 +160,7 @@ class Program:
 
     def _rows(self, *count: int) -> jax.ShapeDtypeStruct:
         width = len(self.energy.order) + len(self.box.sides) + 1
-        cpu = jax.sharding.SingleDeviceSharding(find_device("cpu"))
+        cpu = jax.sharding.make_single_device_sharding(find_device("cpu"))
         return jax.ShapeDtypeStruct((*count, width), np.float64, sharding=cpu)
 
     def _unpack(self, row: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
