@@ -87,14 +87,16 @@ def searches(seed: int, eta: float) -> Iterator[Row]:
     yield Row("finite-size scaling, 364 points of 400 trials", ours, theirs, accuracy=critical)
 
 
-def fit_loop(exact: xr.Dataset) -> None:
-    means, errors = (
-        exact[name].values.reshape(-1, exact.d.size) for name in ("eps_mean", "eps_sem")
-    )
-    x = exact.d.values**-0.5
-    for mean, error in zip(means, errors, strict=True):
+def fit_loop(exact: xr.Dataset) -> xr.Dataset:
+    """Of the outputs of `compare`: the limit, its error and its score, in a Dataset."""
+    means, errors = exact.eps_mean.values, exact.eps_sem.values
+    x, (limit, spread) = exact.d.values**-0.5, np.full((2, len(means)), np.nan)
+    for index, (mean, error) in enumerate(zip(means, errors, strict=True)):
         if (error > 0).all():
-            np.polyfit(x, mean, 1, w=1 / error, cov="unscaled")
+            line, covariance = np.polyfit(x, mean, 1, w=1 / error, cov="unscaled")
+            limit[index], spread[index] = line[1], covariance[1, 1] ** 0.5
+    found = {"limit": limit, "limit_error": spread, "z": (limit - exact.theory_eps.values) / spread}
+    return xr.Dataset({name: ("lam", each) for name, each in found.items()}, exact.lam.coords)
 
 
 def drawn(draw) -> None:
@@ -130,5 +132,7 @@ def run(seed: int) -> Iterator[Row]:
         exact = linear_gan.exact(alpha=10, r=0.5, eta=0.5, lam=lam, d=[300, 1000, 3000], trials=4)
         ours = on_one_core(partial(analysis.compare, exact), 3)[0]
         yield Row(
-            f"`compare`, {side**2 // 25:,} points", ours, on_one_core(partial(fit_loop, exact))[0]
+            f"`compare`, {side**2 // 25:,} points",
+            ours,
+            on_one_core(partial(fit_loop, exact), 3)[0],
         )
