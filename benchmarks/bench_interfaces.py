@@ -1,7 +1,7 @@
 """Every model and method in new processes, against a one-core script with the same outputs.
 
 A small study should take at most 1.5 times the script's time. A large one, which takes the script
-about half a minute, should be 1.7 times as fast on two cores. All rows take about eight minutes;
+about half a minute, should be 1.7 times as fast on two cores. All rows take about nine minutes;
 `ROWS=small` in the environment picks the small ones, which take two.
 """
 
@@ -49,21 +49,21 @@ def cases(rng: np.random.Generator, size: str) -> Iterator[Case]:
     gan, logcosh = "linear_gan", {"loss": "logcosh"}
     yield Case(gan, "theory", {}, plane(sized(100, 2500)) | {"q_max": 1}, {})
     yield Case(
-        gan, "exact", {}, plane(sized(3, 10)) | {"q_max": 1}, {"d": 10**6, "trials": sized(2, 15)}
+        gan, "exact", {}, plane(sized(3, 10)) | {"q_max": 1}, {"d": 10**6, "trials": sized(2, 21)}
     )
-    yield Case(gan, "train", {}, plane(sized(3, 10)), {"d": 200, "trials": sized(1, 28)})
-    yield Case(gan, "theory", logcosh, plane(sized(8, 120), 1000) | {"lam": 5}, {})
+    yield Case(gan, "train", {}, plane(sized(3, 10)), {"d": 200, "trials": sized(1, 48)})
+    yield Case(gan, "theory", logcosh, plane(sized(8, 300), 1000) | {"lam": 5}, {})
     ridges = {"alpha": 10, "r": 1, "eta": 0.5, "lam": axis("linear", 4, 9, sized(2, 8))}
-    yield Case(gan, "train", logcosh, ridges, {"d": sized(100, 400), "trials": sized(1, 28)})
+    yield Case(gan, "train", logcosh, ridges, {"d": sized(100, 400), "trials": sized(1, 38)})
 
     def game(count: int) -> dict[str, Any]:
         temperatures = {name: axis("log", 0.5, 50, count) for name in ("beta_min", "beta_max")}
         return {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "kappa": 1} | temperatures
 
-    yield Case("bilinear", "theory", {}, game(sized(20, 2000)), {})
-    yield Case("bilinear", "exact", {}, game(sized(3, 24)), {"d": sized(300, 10_000)})
+    yield Case("bilinear", "theory", {}, game(sized(20, 2200)), {})
+    yield Case("bilinear", "exact", {}, game(sized(3, 66)), {"d": sized(300, 10_000)})
     samples = {"n": list(range(1000, sized(1500, 6000), 500))}
-    options = {"d": 4, "trials": sized(1, 64)}
+    options = {"d": 4, "trials": sized(1, 80)}
     yield Case("one_layer_gan", "train", {"activation": "identity"}, samples, options)
 
 
