@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -77,3 +78,12 @@ def test_every_make_target_exists():
     for line in lines:
         words = [word for word in shlex.split(line) if word != "…"]
         command(ROOT, *words, "--dry-run")
+
+
+def test_solve_is_silent_when_its_reader_has_gone():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        solve = [*SADDLESWEEP, "solve", "alpha=100", "r=1.5"]
+        ended = subprocess.run(solve, stdout=pipe, stderr=subprocess.PIPE, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")

@@ -1,7 +1,9 @@
 """The `saddlesweep` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import os
 import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -156,7 +158,12 @@ def solve(arguments: argparse.Namespace) -> None:
         values["model"] = first["model"]
     with under("model"):
         model = find_model(values.pop("model"))
-    print(explain_point(model, values))
+    text = explain_point(model, values)
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # A reader such as `head` has seen enough. Python would try to write again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def export(arguments: argparse.Namespace) -> None:
