@@ -143,6 +143,13 @@ def test_masked_and_joined_trials_give_the_table_of_the_selected_ones(mine, tmp_
     assert pd.read_csv(table).status.isna().sum() == 12 * 3
 
 
+def test_a_masked_point_gets_no_verdict(mine):
+    whole = mine["simulate"]
+    verdicts = analysis.compare(whole.where(whole.x > 1)).verdict
+    assert {*names(verdicts.sel(x=1))} == {"not_computed"}
+    xr.testing.assert_equal(verdicts.drop_sel(x=1), analysis.compare(whole).verdict.drop_sel(x=1))
+
+
 def test_no_boundary_is_found_at_the_edge_of_a_mask():
     theory = linear_gan.theory(alpha=[2, 5, 20, 100], r=[0.2, 0.5, 1, 1.5, 2.5])
     masked = theory.where(theory.alpha > 5)

@@ -120,6 +120,8 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
     none_solved = (largest["solved"] == 0) & (gave_up < 0.5)
     has_no_value = (largest["solved"] > 0) & np.isnan(trials[..., -1, :]).all(axis=-1)
     unknown = (largest["not_computed"] > 0) | (largest.get("failed", 0) == 1)
+    # A mask, or an outer join, leaves NaN where there are no trials.
+    unknown = unknown | np.isnan(ends[..., -1, :]).all(axis=-1)
     if "theory_phase" in simulation:
         phase = simulation.theory_phase
         unknown = unknown | np.isin(laid_out(phase.variable), unknown_phases(phase))
