@@ -67,3 +67,27 @@ def test_the_theory_at_a_simulated_point_is_not_painted_over():
     exact = linear_gan.exact(alpha=10, r=0.5, lam=15, d=20, trials=1)
     found = painted([(5, 10), (15, 10), (22, 10)], theory, exact, boundaries=boundaries)
     assert found == ["unbounded", "learning", "blank"]
+
+
+def test_without_boundaries_close_neighbours_in_one_phase_fill_their_gap():
+    ratios = np.linspace(0.2, 3, 15)
+    theory = linear_gan.theory(alpha={"log": [1, 300], "num": 30}, r=ratios)
+    alpha, between = theory.alpha.values[-3], (ratios[1:] + ratios[:-1]) / 2
+    phases = names(theory.phase.sel(alpha=alpha))
+    expected = np.where(phases[1:] == phases[:-1], phases[1:], "blank").tolist()
+    assert {"blank", "learning", "no_learning"} <= {*expected}
+    assert painted([(alpha, r) for r in between], theory) == expected
+    ax = plots.phase_diagram(theory, ax=Figure().subplots())
+    assert {"not resolved by the grid", "computed in theory"} <= {
+        *ax.get_legend_handles_labels()[1]
+    }
+
+    distant = theory.isel(r=[-4, -1])
+    assert painted([(alpha, 2.7)], distant) == ["blank"]
+
+
+def test_without_boundaries_a_simulated_point_in_another_phase_keeps_its_gap_white():
+    theory = linear_gan.theory(alpha=10, r=0.5, lam=np.linspace(2, 92, 10))
+    theory.phase.values[:] = theory.phase.values[0]
+    exact = linear_gan.exact(alpha=10, r=0.5, lam=[7, 15], d=20, trials=1)
+    assert painted([(7, 10), (15, 10)], theory, exact) == ["unbounded", "blank"]

@@ -1,4 +1,4 @@
-"""Which phase to paint where: between grid points, only what the boundaries vouch for."""
+"""Which phase to paint where: between grid points, only what the theory vouches for."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,8 @@ BLANK = -1  # the code of a region whose phase is not known
 # As shares of an axis: how far a grid point alone speaks for its surroundings, and the size of a
 # cell that a boundary's line hides.
 _REACH, _FINE = 0.02, 0.005
+# As a share of an axis: the widest gap that two neighbours in one phase fill without boundaries.
+BRIDGED = 0.15
 
 Point = tuple[float, float]
 
@@ -96,7 +98,7 @@ def phase_regions(
         across = sought.index(False)
         regions = _strips(phase.values, axes, facts, across, reach)
     else:
-        regions = _around_points(phase.values, *map(_extents, axes, reach))
+        regions = _bridged(phase.values, axes, reach, facts)
     found = list(regions)
     for region in found:
         region.corners[:, is_log] = np.exp(region.corners[:, is_log])
@@ -131,12 +133,38 @@ def _rectangle(code: int, left: float, right: float, bottom: float, top: float) 
 def _around_points(
     codes: Array, x: tuple[Array, Array], y: tuple[Array, Array]
 ) -> Iterator[Region]:
-    """A rectangle for each run of touching points in one phase."""
-    (left, right), apart = x, x[0][1:] > x[1][:-1]
+    """A rectangle for each run of points in one phase. Their extents touch."""
+    left, right = x
     for row, bottom, top in zip(codes.T, *y, strict=True):
-        starts = np.r_[0, np.flatnonzero((row[1:] != row[:-1]) | apart) + 1]
+        starts = np.r_[0, np.flatnonzero(row[1:] != row[:-1]) + 1]
         for start, stop in zip(starts, [*starts[1:], row.size], strict=True):
             yield _rectangle(row[start], left[start], right[stop - 1], bottom, top)
+
+
+def _bridged(
+    codes: Array, axes: list[Array], reach: list[float], facts: _Facts
+) -> Iterator[Region]:
+    """No boundaries were sought. A gap between grid points has a phase if all around it agree."""
+    extents = []
+    for along, axis in enumerate(axes):
+        low, high = _extents(axis, reach[along])
+        gaps = np.flatnonzero(low[1:] > high[:-1])
+        before, after = (np.moveaxis(codes.take(gaps + side, along), along, -1) for side in (0, 1))
+        is_narrow = np.diff(axis)[gaps] <= BRIDGED * np.ptp(axis)
+        between = np.moveaxis(np.where((before == after) & is_narrow, before, BLANK), -1, along)
+        codes = np.insert(codes.astype(int), gaps + 1, between, along)
+        edges = np.sort(np.r_[low, high[gaps], high[-1]])
+        is_gap = np.insert(np.zeros(axis.size, bool), gaps + 1, True)
+        extents.append((edges, is_gap))
+    (x, in_x_gap), (y, in_y_gap) = extents
+
+    probes = facts.probes[~np.isin(facts.probes[:, 2], facts.unknown)]
+    i, j = np.searchsorted(x, probes[:, 0]) - 1, np.searchsorted(y, probes[:, 1]) - 1
+    on_grid = (i >= 0) & (i < in_x_gap.size) & (j >= 0) & (j < in_y_gap.size)
+    i, j, code = i[on_grid], j[on_grid], probes[on_grid, 2]
+    contradicts = (in_x_gap[i] | in_y_gap[j]) & (codes[i, j] != code)
+    codes[i[contradicts], j[contradicts]] = BLANK
+    return _around_points(codes, (x[:-1], x[1:]), (y[:-1], y[1:]))
 
 
 def _strips(

@@ -16,7 +16,7 @@ from saddlesweep.datasets.flags import flag_looks
 from saddlesweep.datasets.grids import values_in
 from saddlesweep.datasets.panels import Results
 from saddlesweep.datasets.planes import as_points, choose_plane, is_logarithmic, leading
-from saddlesweep.datasets.regions import BLANK, phase_regions
+from saddlesweep.datasets.regions import BLANK, BRIDGED, phase_regions
 from saddlesweep.plots.parts import style, ticks
 from saddlesweep.plots.parts.boundary_lines import draw_boundaries
 from saddlesweep.plots.parts.legends import Label, Legend, sample
@@ -28,6 +28,7 @@ from saddlesweep.plots.parts.pen import USUAL, Pen
 NO_AXES = ("_x", "_y")
 _MAX_TICKS = 7
 _COMPUTED = Label("computed in theory", "computed")
+_UNKNOWN = Label("not resolved by the grid", "not resolved")
 
 
 def with_plane(results: Results, plane: tuple[str, ...] = ()) -> tuple[Results, tuple[str, str]]:
@@ -110,8 +111,10 @@ def _draw_phases(
         short = style.words(name)
         label = Label(f"{short}: {style.typeset(meaning)}" if meaning else short, short, key=name)
         legend[label] = Patch(fc=colours[code], ec="0.3", linewidth=0.5, gid=f"0 {code:03}")
+    if any(region.code == BLANK for region in regions):
+        legend[_UNKNOWN] = Patch(fc="white", ec="0.3", linewidth=0.5, gid="0 z")
     if boundaries is None:
-        return legend | _draw_points(ax, theory, plane, colours)
+        return legend | (_draw_points(ax, theory, plane, colours) or _draw_grid(ax, theory, plane))
     legend |= draw_boundaries(ax, boundaries, theory, plane, frame, pen)
     return legend | _draw_grid(ax, theory, plane)
 
@@ -119,8 +122,9 @@ def _draw_phases(
 def _draw_points(
     ax: Axes, theory: xr.Dataset, plane: tuple[str, str], colours: Mapping[int, Any]
 ) -> Legend:
-    """Without boundaries, all that a coarse grid knows is the phase at each of its points."""
-    if not all(1 < theory[name].size <= COARSE for name in plane):
+    """Without boundaries, all that a very coarse grid knows is the phase at each of its points."""
+    fewer, more = sorted(theory[name].size for name in plane)
+    if not (1 < fewer <= 1 + 1 / BRIDGED and more <= COARSE):
         return {}
     x, y, codes = as_points(theory.phase, plane)
     look = style.Look(marker="s", edgecolors="0.25", linewidths=0.4, clip_on=False, zorder=1.5)
