@@ -3,8 +3,12 @@
 import jax.numpy as jnp
 import numpy as np
 
-from saddlesweep import FreeEnergy, Model
+from saddlesweep import FreeEnergy, Model, Parameter
 from saddlesweep.replica import gauss, log_cosh, mean_abs, sech2
+
+LOAD = Parameter(0.001, 0.2, meaning="patterns per neuron")
+PHASES = {"retrieval": "a pattern is recalled", "glass": "frozen, far from every pattern"}
+VARIABLES = {"m": "overlap with the pattern", "r": "noise from the other patterns"}
 
 
 def average(g, x, p):
@@ -22,7 +26,10 @@ def replicon(x, p):
 
 
 model = Model(
-    parameters={"alpha": (0.001, 0.2), "T": (0.02, 1.5)},
+    summary="The Hopfield network, in replica symmetry.",
+    parameters={"alpha": LOAD, "T": Parameter(0.02, 1.5, meaning="temperature")},
+    phases=PHASES | {"para": "not frozen"},
+    variables=VARIABLES | {"q": "overlap of two replicas"},
     theory=FreeEnergy(
         f,
         order={"m": (0, 1), "q": (0, 1), "r": (0, np.inf)},
@@ -43,7 +50,10 @@ def ground_energy(x, p):
 
 zero_temperature = Model(
     name="hopfield_at_zero",
-    parameters={"alpha": (0.001, 0.2)},
+    summary="The Hopfield network at zero temperature, in replica symmetry.",
+    parameters={"alpha": LOAD},
+    phases=PHASES,
+    variables=VARIABLES | {"C": "susceptibility"},
     theory=FreeEnergy(
         ground_energy,
         order={"m": (0, 1), "C": (0, 1), "r": (0, np.inf)},

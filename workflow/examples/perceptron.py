@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from saddlesweep import FreeEnergy, Model
+from saddlesweep import FreeEnergy, Model, Parameter
 from saddlesweep.replica import H_log_H, gauss, log_cosh
 
 
@@ -15,7 +15,14 @@ def f(x, p):
 
 
 model = Model(
-    parameters={"alpha": (0.1, 2)},
+    summary="A perceptron with binary weights that learns from a teacher.",
+    parameters={"alpha": Parameter(0.1, 2, meaning="examples per weight")},
+    phases={"poor": "many students fit the examples", "perfect": "only the teacher does"},
+    variables={
+        "q": "overlap with the teacher",
+        "q_hat": "conjugate of q",
+        "error": "generalisation error",
+    },
     theory=FreeEnergy(
         f,
         order={"q": (0, 1), "q_hat": (0, np.inf)},

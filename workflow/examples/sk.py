@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saddlesweep import FreeEnergy, Model
+from saddlesweep import FreeEnergy, Model, Parameter
 from saddlesweep.replica import gauss, log_cosh, sech2
 
 SWEEPS = 300
@@ -37,7 +37,13 @@ def simulate(p, d, rng):
 
 
 model = Model(
-    parameters={"T": (0.05, 2), "J0": (0.05, 2)},
+    summary="The Sherrington–Kirkpatrick spin glass, in replica symmetry.",
+    parameters={
+        "T": Parameter(0.05, 2, meaning="temperature"),
+        "J0": Parameter(0.05, 2, meaning="mean coupling", symbol="J_0"),
+    },
+    phases={"ferro": "magnetised", "glass": "frozen, but not magnetised", "para": "not frozen"},
+    variables={"m": "magnetisation", "q": "overlap of two replicas", "energy": "energy per spin"},
     theory=FreeEnergy(
         f,
         order={"m": (0, 1), "q": (0, 1)},
