@@ -132,7 +132,7 @@ def test_one_parameter_and_a_simulation_without_trials():
     figures = figures_of(theory=model.theory(x=A), simulate=model.simulate(x=1, d=[2, 4]))
     assert list(figures) == ["phase_diagram", "y_curves", "simulate_y_by_size"]
     assert heights(figures["simulate_y_by_size"].axes[1]) == [[0.5, 0.25]]
-    assert "simulate, $d = 4$: computed" in legend(figures["phase_diagram"])
+    assert "simulation, $d = 4$: computed" in legend(figures["phase_diagram"])
 
 
 def test_plot_functions_take_any_model():
@@ -151,7 +151,7 @@ def test_plot_functions_take_any_model():
     )
     labels = [text.get_text().partition(": ")[2] for text in ax.get_legend().get_texts()]
     places = [line.get_xdata().tolist() for line in ax.lines]
-    assert (labels[2:], places) == (["up", "solved"], [[2], [0.25]])
+    assert (labels[-2:], places) == (["up", "solved"], [[2], [0.25]])
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 
-from saddlesweep import analysis, linear_gan, plots
+from saddlesweep import Model, analysis, linear_gan, plots
 from saddlesweep.plots.parts import style
 
 ETA = xr.DataArray([0.1], name="eta", attrs={"symbol": r"\eta"})
@@ -60,3 +60,13 @@ def test_only_the_quadratic_loss_has_the_papers_curve():
         ax = plots.best_ratio(best.assign_attrs(loss=loss), ax=Figure((12, 4)).subplots())
         labels = ax.get_legend_handles_labels()[1]
         assert any("paper" in label for label in labels) == (loss == "quadratic")
+
+
+def test_a_models_only_simulation_is_called_a_simulation():
+    def trial(p, d, rng):
+        return {"m": p.x + rng.normal()}
+
+    model = Model(parameters={"x": (0, 9)}, theory=lambda p: {"m": p.x}, simulate=trial)
+    runs = model.simulate(x=[1, 2], d=10, trials=4)
+    ax = plots.learning_curves(model.theory(x=[1, 2]), runs, ax=Figure().subplots())
+    assert "simulation, $d = 10$: mean ± s.e." in ax.get_legend_handles_labels()[1]

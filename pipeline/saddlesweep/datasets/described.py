@@ -31,6 +31,12 @@ def described(results: Results, model: "Model | None" = None) -> dict[str, xr.Da
     return {method: _with_settings(dataset) for method, dataset in ready.items()}
 
 
+def method_name(simulation: xr.Dataset) -> str:
+    """For a reader. A model's only simulation is called `simulate`, which is no noun."""
+    method = simulation.attrs.get("method", "simulate")
+    return "simulation" if method == "simulate" else method
+
+
 def _with_labels_read(dataset: xr.Dataset) -> xr.Dataset:
     """A shallow copy. `open_zarr` leaves even scalar coordinates to Dask."""
     labels = {n: c.compute() for n, c in dataset.coords.variables.items() if n not in dataset.dims}

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from saddlesweep.datasets.described import method_name
 from saddlesweep.datasets.flags import flag_codes, flag_counts
 from saddlesweep.datasets.grids import is_numeric, parameters
 from saddlesweep.datasets.planes import evenly_spaced, is_logarithmic
@@ -39,7 +40,7 @@ def agreement_figure(comparison: xr.Dataset) -> Figure:
     method = comparison.attrs["method"]
     fixed = [name for name in parameters(comparison) if comparison[name].size == 1]
     title = page.heading(
-        f"Theory against {style.words(method)}, {_observable(comparison)}",
+        f"Theory against {style.words(method_name(comparison))}, {_observable(comparison)}",
         style.point_label(comparison, fixed),
         *option_lines({method: comparison}),
         "Points: " + page.heading(f"{style.words(name)} {n}" for name, n in counts.items()),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 from matplotlib.axes import Axes
 
-from saddlesweep.datasets.described import described
+from saddlesweep.datasets.described import described, method_name
 from saddlesweep.datasets.grids import is_numeric, parameters, require, swept
 from saddlesweep.datasets.observables import further_dims, observables
 from saddlesweep.datasets.panels import Results, reduce, setting_of, swept_beside
@@ -46,8 +46,8 @@ def phase_diagram(
     Args:
         theory: A Dataset with a `phase`, and at most two swept parameters.
         *simulations: Each is shown at its largest size.
-        boundaries: From `analysis.phase_boundaries`. Without them, the space between distant
-            points of the grid stays blank.
+        boundaries: From `analysis.phase_boundaries`. Without them, the space between grid
+            points stays white if they are far apart or differ in phase.
         model: A model of your own, if its `outcomes` should tell solved points apart.
         ax: Where to draw; by default in a new figure.
         x: The parameter along the horizontal axis.
@@ -272,7 +272,7 @@ def agreement(
     def draw(ax: Axes, pen: Pen) -> Legend:
         return panel(ax, comparison, pen, **axes)
 
-    setting = [style.words(comparison.attrs.get("method", "")), *style.fixed_labels(comparison)]
+    setting = [style.words(method_name(comparison)), *style.fixed_labels(comparison)]
     return draw_panel(draw, ax, setting, label, color, legend, keywords)
 
 

@@ -17,7 +17,7 @@ from saddlesweep.models.linear_gan.phases import BRANCHES
 from saddlesweep.numerics.arrays import Array, Table, join
 
 READINGS = {
-    "paper": "the paper's curve: eps_norm on the noise branch",
+    "paper": "eps_norm on the noise branch, which is what the paper plots for the quadratic loss",
     "game": "eps of the game as defined, with no bound on the discriminator",
     "bounded": "eps of the game with a finite q_max",
 }

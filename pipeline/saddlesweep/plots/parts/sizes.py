@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from saddlesweep.datasets.described import method_name
 from saddlesweep.datasets.grids import swept
 from saddlesweep.datasets.planes import evenly_spaced
 from saddlesweep.plots.parts import page, style
@@ -23,7 +24,7 @@ def size_figure(simulation: xr.Dataset, name: str, title: str, caption: str = ""
     varying = swept(simulation)
     shape = [simulation.sizes[each] for each in varying]
     count = int(np.prod(shape))
-    method = style.words(simulation.attrs.get("method", "simulation"))
+    method = style.words(method_name(simulation))
     legend: Legend = {}
     chosen = evenly_spaced(range(count), len(style.LINE_COLOURS))
     for index, colour, marker in zip(chosen, style.palette(), _MARKERS, strict=False):

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.textpath import text_to_path
 
+from saddlesweep.datasets.described import method_name
 from saddlesweep.datasets.grids import listed, parameters
 from saddlesweep.model.parameter import default_symbol, upright
 
@@ -113,7 +114,7 @@ def option_labels(simulation: xr.Dataset) -> list[str]:
 
 def method_label(simulation: xr.Dataset) -> str:
     """For a simulation at one size."""
-    method = words(simulation.attrs.get("method", "simulation"))
+    method = words(method_name(simulation))
     return f"{method}, {point_label(simulation, ['d'])}" if "d" in simulation.coords else method
 
 

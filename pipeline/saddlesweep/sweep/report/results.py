@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from saddlesweep.analysis.extrapolation import Z_LIMIT
+from saddlesweep.datasets.described import method_name
 from saddlesweep.datasets.flags import flag_counts, flag_names
 from saddlesweep.datasets.grids import parameters
 from saddlesweep.numerics.arrays import Array
@@ -65,7 +66,7 @@ def comparison_table(name: str, comparison: xr.Dataset, meaning: str, rows: int)
     columns = {
         "verdict": verdicts[worst],
         "z": z[worst],
-        "z at d": np.where(np.isnan(z), np.nan, np.where(is_of_limit, np.inf, d))[worst],
+        "d used for z": np.where(np.isnan(z), np.nan, np.where(is_of_limit, np.inf, d))[worst],
         "d": np.full(worst.size, d),
         **{each: points.column(largest.variables[each]) for each in numbers},
         "share solved": points.column(largest.share.sel(outcome="solved").variable),
@@ -76,7 +77,7 @@ def comparison_table(name: str, comparison: xr.Dataset, meaning: str, rows: int)
     def row(place: int, labels: list[str]) -> Row:
         at = {key: column[place] for key, column in columns.items()}
         score = "" if np.isnan(at["z"]) else f"{at['z']:+.{'1f' if abs(at['z']) < 1e4 else '2g'}}"
-        if score and has_limits and at["z at d"] == d:
+        if score and has_limits and at["d used for z"] == d:
             score += f" at d = {size}"
         limit = [words.with_error(at["limit"], at["limit_error"])] if has_limits else []
         mean = words.with_error(at["mean"], at["error"])
@@ -85,7 +86,7 @@ def comparison_table(name: str, comparison: xr.Dataset, meaning: str, rows: int)
 
     exponent = comparison.attrs.get("bias_exponent", 0.5)
     score = f"({'extrapolation' if has_limits else 'mean'} − theory)/error"
-    if has_limits and d in columns["z at d"][:rows]:
+    if has_limits and d in columns["d used for z"][:rows]:
         score += ", or where a size is named, the same for the mean at that size"
     terms = {
         "z": f"{score}. A point is off if |z| > {Z_LIMIT}. Points that share their random draws "
@@ -101,7 +102,7 @@ def comparison_table(name: str, comparison: xr.Dataset, meaning: str, rows: int)
     counts = flag_counts(comparison.verdict)
     return Table(
         name,
-        f"Theory against {comparison.attrs['method']}: {observable}"
+        f"Theory against {method_name(comparison)}: {observable}"
         + (f", {meaning}" if meaning else ""),
         [*points.dims, "verdict", *terms],
         [row(place, labels) for place, labels in enumerate(points.labels(rows))],

@@ -26,7 +26,9 @@ VERDICTS = {
     "only_theory_has_a_solution": Verdict(BAD, "the theory has a value; no trial gave one"),
     "off_at_one_d": Verdict(OPEN, "off at the one usable size, whose bias may explain that"),
     "undecided": Verdict(
-        OPEN, "off, but a transition or few trials may explain it; that doubt widens the error"
+        OPEN,
+        "the fit misses, but another law of the bias, as near a transition, or few trials may "
+        "explain that. The error is widened by this doubt, so z is small",
     ),
     "too_few_solved": Verdict(OPEN, "too few trials were solved at the largest size to judge"),
     "agrees": Verdict(GOOD, "the simulation meets the theory within its error"),
