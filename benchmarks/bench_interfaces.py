@@ -61,7 +61,7 @@ def cases(rng: np.random.Generator, size: str) -> Iterator[Case]:
         return {"w_xx": 1, "w_yy": 5, "w_xy": 4, "b_x": -2, "b_y": -4, "kappa": 1} | temperatures
 
     yield Case("bilinear", "theory", {}, game(sized(20, 2200)), {})
-    yield Case("bilinear", "exact", {}, game(sized(3, 66)), {"d": sized(300, 10_000)})
+    yield Case("bilinear", "exact", {}, game(sized(3, 112)), {"d": sized(300, 10_000)})
     samples = {"n": list(range(1000, sized(1500, 6000), 500))}
     options = {"d": 4, "trials": sized(1, 80)}
     yield Case("one_layer_gan", "train", {"activation": "identity"}, samples, options)

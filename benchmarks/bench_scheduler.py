@@ -1,4 +1,4 @@
-"""Whether one scheduler and one login node can keep 1,000 workers busy. It takes about a minute.
+"""Whether one scheduler and one login node can keep 1,000 workers busy. It takes 90 s or so.
 
 The scheduler, its TLS and `saddlesweep run` are the real ones. The workers are simulated: each
 speaks Dask's protocol over its own connections, sends heartbeats, and sleeps in place of a tile.
