@@ -27,6 +27,7 @@ POINT = {"data": WHITE, "alpha": 10, "r": 0.5, "lam": 9, "rank": 3}
         ("marginal", {"lam": 5, "q_max": 2}),
         ("no_learning", {"q_max": 0.1}),
         ("no_learning", {"lam": 50}),
+        ("no_learning", {"data": {"spikes": [3, 3], "bulk": [1]}, "rank": 1, "q_max": 5}),
         ("unbounded", {"lam": 5}),
         ("unbounded", {"rank": 2}),
     ],
@@ -55,9 +56,12 @@ def summaries(part):
     return [*beta[:3], beta[-1], top[0] ** 2, top**2 @ part.sigma, y[0] @ y[0], *moments, *a]
 
 
-@pytest.mark.parametrize(("d", "n", "n_fake"), [(14, 40, 25), (16, 5, 6)])
-def test_lazy_and_whole_games_have_the_law_of_the_raw_samples(d, n, n_fake):
-    data = find_data({"spikes": [5, 3], "bulk": [0.3, 1.5], "weights": [0.75, 0.25]})
+@pytest.mark.parametrize(
+    ("d", "n", "n_fake", "bulk"),
+    [(14, 40, 25, [0.3, 0.3, 0.3, 1.5]), (16, 5, 6, [0.3, 0.3, 0.3, 1.5]), (14, 9, 25, [1.5])],
+)
+def test_lazy_and_whole_games_have_the_law_of_the_raw_samples(d, n, n_fake, bulk):
+    data = find_data({"spikes": [5, 3], "bulk": bulk})
     draw = Draw(d, n, n_fake, 2, 0.7, 1.0, np.random.default_rng(0))
     sigma = data.eigenvalues_at(d, 1)
 
@@ -74,7 +78,7 @@ def test_lazy_and_whole_games_have_the_law_of_the_raw_samples(d, n, n_fake):
         )
     )
     for sampled in (lazy, dense):
-        # Both cases together fail by chance once in 200 seeds.
+        # All cases together fail by chance once in 130 seeds.
         assert stats.ks_2samp(sampled, literal).pvalue.min() > 1e-4
 
 
@@ -148,6 +152,24 @@ def test_a_general_solver_on_the_samples_does_not_beat_ours_by_more_than_the_spr
         gaps.append(theirs / ours.value - 1)
     # The rival is a real one, and as a rule ours needs none of its spread.
     assert -1e-9 < np.median(gaps) < 1e-3
+
+
+def test_with_a_tiny_bound_the_generator_does_no_worse_than_none():
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        game, _, hessian = raw_game(rng, np.array([6, 4, 2.5, 1, 1]), 2000, 6, 4, 2)
+        prices = Prices(0, 1, 10 ** rng.uniform(-8, -4))
+        found = solver.solve(game, prices, rotations(rng, 4), 2)
+        assert found.value <= value_on_samples(hessian, np.zeros((5, 4)), prices) * (1 + 1e-12)
+
+
+def test_a_generator_that_learns_only_noise_settles_too():
+    runs = low_rank_gan.simulate(
+        alpha=0.3, r=0.5, lam=0, q_max=50, rank=3, rho=0.1, d=200, trials=1
+    )
+    assert runs.modes_learned == 0
+    assert runs.norm2 > 0.1
+    assert runs.n_solved == 1
 
 
 def test_without_a_bound_the_generator_holds_every_discriminator_at_zero():

@@ -1,7 +1,7 @@
 """A game seen through the Krylov space of the spikes and of Y, at a cost free of d and α.
 
 B = Σ^½W₁Σ^½ − η̃W₂ for two white Wishart matrices. Each is drawn only along the vectors that it is
-applied to, in a Bartlett basis of its own. All vectors live in the coordinates opened so far: one
+applied to, by Bartlett's decomposition. All vectors live in the coordinates opened so far: one
 for each spike, and for each level of the bulk as many as Gaussian vectors have been drawn.
 """
 
@@ -32,6 +32,9 @@ class LazyGame:
         self._y = self._basis.overlaps(y)
         self._ends = [0, self._basis.count]  # of the blocks
         self._matrix = _Columns()
+        # Each Wishart matrix needs a basis of the vectors that it is applied to. The fakes' can
+        # take the Lanczos vectors, and so can the real one if Σ^½ keeps their span: a white bulk.
+        self._real_basis = self._basis if len(data.levels) == 1 else _Columns()
 
     def project(self, depth: int) -> Projection:
         """On the first `depth` blocks of Lanczos vectors."""
@@ -45,11 +48,17 @@ class LazyGame:
     def _step(self) -> None:
         block = self._basis.filled[:, self._ends[-2] :]
         if block.size:
-            real = self._real.times(self._space.times_root(block))
-            image = self._fake.times(block)
+            scaled = self._space.times_root(block)
+            if self._real_basis is not self._basis:
+                self._real_basis.extend_to_span(scaled)
+            real = self._real.times(scaled, self._real_basis)
+            image = self._fake.times(block, self._basis)
             image[: len(real)] += self._space.times_root(real)
-            self._basis.extend_to_span(image)
-            self._matrix.append(self._basis.overlaps(image))
+            # B is symmetric, so a block's image is orthogonal to all but its neighbours.
+            first = self._ends[-3:][0]
+            self._basis.extend_to_span(image, first)
+            column = self._basis.overlaps(image, first)
+            self._matrix.append(np.vstack([np.zeros((first, column.shape[1])), column]))
         self._ends.append(self._basis.count)
 
 
@@ -80,14 +89,13 @@ class _LazyWishart:
 
     def __init__(self, space: _Space, term: Wishart) -> None:
         self._space, self._term = space, term
-        self._basis, self._factors = _Columns(), _Columns()
+        self._factors = _Columns()
 
-    def times(self, vectors: Array) -> Array:
-        """In all the coordinates that are open afterwards."""
-        left = self._term.dof - self._basis.count
-        new = self._basis.extend_to_span(vectors)
+    def times(self, vectors: Array, basis: "_Columns") -> Array:
+        """In all the coordinates that are then open. `basis` has the eⱼ, and spans `vectors`."""
+        left, new = self._term.dof - self._factors.count, basis.filled[:, self._factors.count :]
         count = new.shape[1]
-        factors = self._basis.outside(self._space.gaussians(count))
+        factors = basis.outside(self._space.gaussians(count))
         factors[: len(new)] += new @ _bartlett(self._space.rng, left, count).T
         factors[:, int(np.clip(left, 0, count)) :] = 0
         self._factors.append(factors)
@@ -119,20 +127,19 @@ class _Columns:
             self._room[: len(old), : old.shape[1]] = old
         self._room[:height, old.shape[1] : self.count] = columns
 
-    def overlaps(self, vectors: Array) -> Array:
-        return self.filled[: len(vectors)].T @ vectors[: self._height]
+    def overlaps(self, vectors: Array, first: int = 0) -> Array:
+        return self.filled[: len(vectors), first:].T @ vectors[: self._height]
 
-    def outside(self, vectors: Array) -> Array:
-        """For orthonormal columns: what is left of `vectors` beside their span."""
+    def outside(self, vectors: Array, first: int = 0) -> Array:
+        """For orthonormal columns: what is left of `vectors` beside those from `first` on."""
         rest = np.zeros((max(len(vectors), self._height), vectors.shape[1]))
         rest[: len(vectors)] = vectors
-        rest[: self._height] -= self.filled @ self.overlaps(vectors)
+        rest[: self._height] -= self.filled[:, first:] @ self.overlaps(vectors, first)
         return rest
 
-    def extend_to_span(self, vectors: Array) -> Array:
-        """Append, and return, the orthonormal columns that are needed to span `vectors` too."""
-        left, lengths, _ = np.linalg.svd(self.outside(vectors), full_matrices=False)
+    def extend_to_span(self, vectors: Array, first: int = 0) -> None:
+        """With orthonormal columns. `vectors` are orthogonal to those before `first`."""
+        left, lengths, _ = np.linalg.svd(self.outside(vectors, first), full_matrices=False)
         # A short remainder has lost digits, so it is made orthogonal once more.
         new = self.outside(left[:, lengths > _ROUNDING * np.linalg.norm(vectors)])
-        self.append(new := np.linalg.qr(new)[0])
-        return new
+        self.append(np.linalg.qr(new)[0])

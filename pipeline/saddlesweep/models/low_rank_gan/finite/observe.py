@@ -21,8 +21,10 @@ def observe(u: Array, sigma: Array, draw: Draw, data: Spiked | Finite) -> Table:
     # Spare columns pick up noise. A mode counts where it stands out of that of n samples.
     noise = theta * np.sqrt(draw.n) / draw.n_fake
     is_learned = norm2 * shares.sum(axis=0) > noise
-    # Tied modes share one eigenspace.
-    cos2 = np.sum(shares, axis=0, where=sigma[:modes, None] == theta)
+    # Tied modes share one eigenspace. Only noise lifts a part of it above the rest.
+    is_tied = sigma[:modes, None] == theta
+    is_learned = is_tied[:count][is_learned].sum(axis=0) == is_tied.sum(axis=0)
+    cos2 = np.sum(shares, axis=0, where=is_tied)
     vectors = vectors[:, :count] * np.copysign(1, vectors.diagonal()[:count])
     return found | {
         "modes_learned": is_learned.sum(),

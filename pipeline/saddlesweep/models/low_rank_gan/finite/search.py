@@ -39,6 +39,9 @@ class Prices(NamedTuple):
     lam_gen: float
     q_max: float
 
+    def of_level(self, level: float) -> float:
+        return self.q_max * (level - self.lam) / 2 if level > self.lam else 0.0
+
 
 class _Place(NamedTuple):
     rotation: Array  # k×k, with the frame as its first columns
@@ -53,7 +56,7 @@ class Search:
         self.floor = max(prices.lam, beta[m])
         self.span = beta[m - 1] - self.floor
         self._is_free = bool(np.isfinite(prices.q_max))
-        self.least_value = self._value_of_level(self.floor)
+        self.least_value = prices.of_level(self.floor)
 
         # From here on, in units in which the cost and its curvature are of order 1.
         unit, mean_a = beta[0] - self.floor, game.a.mean()
@@ -94,11 +97,7 @@ class Search:
         k, _ = _orthonormal(_orthonormal(matrix)[0])
         _, weighted = self._residual(k, self._roots(angle)[0])
         u = weighted @ (k[: self._rank] * np.sqrt(self._a)).T * self._length
-        return u, level, self._prices.lam_gen * np.sum(u * u) / 2 + self._value_of_level(level)
-
-    def _value_of_level(self, level: float) -> float:
-        lam, _, q_max = self._prices
-        return q_max * (level - lam) / 2 if level > lam else 0.0
+        return u, level, self._prices.lam_gen * np.sum(u * u) / 2 + self._prices.of_level(level)
 
     def _descend(self, start: _Place) -> tuple[_Place, float, bool]:
         """The first k rows of the variables turn the frame, by Cayley's transform."""

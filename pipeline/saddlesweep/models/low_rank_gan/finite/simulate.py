@@ -98,7 +98,7 @@ def _truncation_errors(now: Result, half: Result, top_variance: float) -> Result
     sizes = {name: abs(now[name]) for name in _SETTLING}
     if not now["modes_learned"]:
         # U only levels the top of the spectrum, and vanishes as d grows. The data set its scale.
-        changes["norm2"], sizes["norm2"] = max(now["norm2"], half["norm2"]), top_variance
+        sizes["norm2"] = max(sizes["norm2"], top_variance)
     with np.errstate(divide="ignore"):
         error = max(changes[name] and changes[name] / sizes[name] for name in _SETTLING)
     own = {f"{name}_truncation_error": change for name, change in changes.items()}

@@ -17,19 +17,35 @@ class Solution(NamedTuple):
 
 def solve(game: Game, prices: Prices, rotations: Array, starts: int) -> Solution | None:
     """None if the game is unbounded. Each further pair of starts takes one of `rotations`."""
-    beta, y, lam, rank = game.beta, game.y, prices.lam, game.a.size
-    above = int(np.sum(beta > lam))
-    if above > rank and np.isinf(prices.q_max):
+    above, is_free = int(np.sum(game.beta > prices.lam)), np.isfinite(prices.q_max)
+    if above > game.a.size and not is_free:
         return None
-    is_near = beta[0] - np.sum(y * y) <= lam
-    if not above or (is_near and np.linalg.eigvalsh(np.diag(beta) - y @ y.T)[-1] <= lam):
-        return Solution(np.zeros_like(y), lam, 0.0)
-    if np.isinf(prices.q_max):
+    least_lift = game.beta[0] - np.sum(game.y**2) - prices.lam
+    if least_lift <= 0 and not (idle := _idle(game, prices)).value:
+        return idle
+    if not is_free:
         return _best(Search(game, prices, above), rotations, starts)
+    found = _over_levels(game, prices, min(above, game.a.size), rotations, starts)
+    # With a tiny q_max the cost is too flat for a search to get as low as U = 0.
+    if prices.q_max * least_lift / 2 < found.value:
+        idle = _idle(game, prices)
+        if idle.value < found.value:
+            return idle._replace(spread=found.value + found.spread - idle.value)
+    return found
 
+
+def _idle(game: Game, prices: Prices) -> Solution:
+    """U = 0."""
+    level = prices.lam
+    if game.beta[0] > level:
+        level = max(level, np.linalg.eigvalsh(np.diag(game.beta) - game.y @ game.y.T)[-1])
+    return Solution(np.zeros_like(game.y), level, prices.of_level(level))
+
+
+def _over_levels(game: Game, prices: Prices, gaps: int, rotations: Array, starts: int) -> Solution:
     # One start in each gap of the eigenvalues, from the lowest, until the level alone costs more.
     rough: dict[int, Solution] = {}
-    for active in range(min(above, rank), 0, -1):
+    for active in range(gaps, 0, -1):
         search = Search(game, prices, active)
         if rough and search.least_value >= min(each.value for each in rough.values()):
             break
@@ -40,7 +56,7 @@ def solve(game: Game, prices: Prices, rotations: Array, starts: int) -> Solution
 
     # All starts in the best gap, and in the next one while the level leans towards it.
     found: dict[int, Solution] = {}
-    while 1 <= active <= min(above, rank) and active not in found:
+    while 1 <= active <= gaps and active not in found:
         search = Search(game, prices, active)
         found[active] = _best(search, rotations, starts)
         share = (found[active].level - search.floor) / search.span
