@@ -55,6 +55,15 @@ def test_the_phase_diagram_numbers_its_regions_by_the_modes_that_are_learned():
         assert theory.modes_learned.sel(alpha=alpha, lam=lam) == int(text.get_text())
 
 
+def test_along_one_axis_the_modes_are_curves_with_a_line_where_one_more_is_learned():
+    rho = {"log": [0.1, 3], "num": 40}
+    theory = low_rank_gan.theory(alpha=10, r=1, lam=12, q_max=1, rank=2, rho=rho)
+    drawn = dict(figures.draw({"theory": theory}, {}))
+    (line,) = (each for each in drawn["phase_diagram"].axes[0].lines if each.get_ls() == ":")
+    assert ((theory.rho > line.get_xdata()[0]) == (theory.modes_learned == 2)).all()
+    assert "rho" in drawn["mode_cos2_curves"].axes[0].get_xlabel()
+
+
 def test_no_figure_shows_the_formula_where_it_does_not_apply():
     point = POINT | {"data": ROWS.reshape(-1, 3, 3), "trials": 2, "starts": 2, "vectors": True}
     games = {"simulate": low_rank_gan.simulate(**point), "on_rows": low_rank_gan.on_rows(**point)}

@@ -91,10 +91,10 @@ def phase_figures(
 
 
 def curve_figures(
-    file: str, results: Results, name: str, title: str = "", caption: str = ""
+    file: str, results: Results, name: str, title: str = "", caption: str = "", x: str | None = None
 ) -> Figures:
     """The pages of one observable's curves."""
-    layout = lay_out(results, name)
+    layout = lay_out(results, name, x)
     title = title or style.symbol(leading(layout.results)[name])
     title += _remark(results, layout.left_out)
     is_on_grid = layout.axes[0] in parameters(leading(layout.results))

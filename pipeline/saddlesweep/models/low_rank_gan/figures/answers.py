@@ -70,5 +70,7 @@ def _panel(ax: Axes, line: xr.Dataset, name: str, along: str) -> Legend:
         label = r"$\cos^2_1$, squared overlap with the first mode"
     ax.set(xlabel=style.axis_label(line[along]), ylabel=label)
     ax.set_xscale("log" if is_logarithmic(x) else "linear")
+    # Also where there is no value, so that all panels have the same range.
+    ax.update_datalim(np.column_stack([x, x]), updatey=False)
     ax.margins(x=0.1)
     return legend

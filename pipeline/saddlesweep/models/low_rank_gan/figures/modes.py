@@ -29,7 +29,11 @@ def _count_modes(ax: Axes, theory: xr.Dataset, plane: tuple[str, str]) -> Legend
     has_modes = counts > 0
     for phase in np.unique(phases[has_modes]):
         own = np.ma.masked_where(~has_modes | (phases != phase), counts)
-        if min(own.shape) > 1 and own.min() < own.max():
+        if own.shape[1] == 1:
+            steps = np.flatnonzero(np.ma.diff(own[:, 0]).filled(0))
+            for place in (x[steps] + x[steps + 1]) / 2:
+                ax.axvline(place, **_LINE)
+        elif min(own.shape) > 1 and own.min() < own.max():
             look = {f"{key}s": value for key, value in _LINE.items()}
             ax.contour(x, y, own.T, np.arange(own.min(), own.max()) + 0.5, zorder=1.6, **look)
         for count in np.unique(own.compressed()):
