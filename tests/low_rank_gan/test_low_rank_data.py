@@ -55,6 +55,8 @@ FORMS = {
     "another encoding": HEADED.replace("a,", "µm,", 1).encode("cp1252"),
     "savetxt": saved(header="a b c d"),
     "aligned": saved(fmt="%12.4f"),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "comments with no space": "#made in May, 2020\n#by hand\n" + HEADED,
 }
 
 
@@ -83,6 +85,10 @@ def test_npy_files_frames_and_pictures_give_the_same(tmp_path):
         (FRAME.assign(k="cat").to_csv(index=False, header=False), "line 1, column 5", {"skip": 5}),
         (FRAME.assign(k=0.5).to_csv(index=False), "throughout column 5", {"skip": ["k"]}),
         ("x,400,410,420\n" + PLAIN, "may or may not be a header", {"header": True}),
+        ("2004,2001,2002,2003\n" + PLAIN, "line 1 has numbers far from", {"header": True}),
+        (FRAME.to_csv(sep=" ", index_label=False), r"column 1 \(''\) has the name", {"skip": 1}),
+        ("# a,b,c,d,label\n" + PLAIN.replace("\n", ",0.5\n"), "5 .'label'", {"skip": "label"}),
+        (HEADED + ",".join(map(str, X.sum(axis=0))), "last row is the sum", None),
         (with_line(7, "1,nan,3,4"), r"line 7, column 2 \('b'\) holds 'nan'", None),
         (with_line(7, "1,,3,4"), "line 7, column 2 .* is empty", None),
         (with_line(7, "#N/A,2,3,4"), "line 7, column 1 .* holds '#N/A'", None),
@@ -113,6 +119,23 @@ def test_a_label_among_pixels_is_noticed_and_can_be_taken_all_the_same():
             find_data(table)
         assert find_data({"array": table, "columns": "all"}).eigenvalues.size == 10
     assert find_data(pixels).eigenvalues.size == 9
+
+
+def test_a_label_is_noticed_also_where_pixels_reach_different_values():
+    rng = np.random.default_rng(0)
+    pixels = rng.integers(rng.integers(100, 256, size=9), size=(200, 9))
+    for classes in (range(10), [3, 8], [-1, 1]):
+        with pytest.raises(InputError, match="column 1 has other values than the rest"):
+            find_data(np.column_stack([rng.choice(classes, 200), pixels]))
+    assert find_data(pixels).eigenvalues.size == 9
+
+
+def test_a_measurement_in_whole_numbers_is_no_label():
+    mass = np.random.default_rng(0).integers(70, 160, size=40)
+    assert find_data(np.insert(X, 2, mass, axis=1)).eigenvalues.size == 5
+    assert find_data(FRAME.assign(mass=mass)).eigenvalues.size == 5
+    with pytest.raises(InputError, match="column 5 has whole numbers"):
+        find_data(np.column_stack([X, mass]))
 
 
 @pytest.mark.parametrize(
@@ -251,6 +274,37 @@ def test_where_the_formula_does_not_apply_it_predicts_nothing(data, changes, sta
     for name in found.observables.split():
         expected = found[f"formula_{name}"].where(status == "applies")
         xr.testing.assert_equal(found[name], expected)
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        # The first mode needs a q_max of 0.01.
+        ({"q_max": 0.0098, "rank": 4}, "level"),
+        ({"r": 0.01, "lam": 800, "rank": 4}, "norm2"),
+    ],
+)
+def test_with_few_fakes_the_formula_would_be_far_from_the_game(changes, name):
+    point = POINT | {"data": {"eigenvalues": SEPARATE}} | changes
+    theory = low_rank_gan.theory(**point)
+    games = low_rank_gan.simulate(**point, trials=10, starts=2).squeeze()
+    assert analysis.flag_names(theory.status).item() == "few_samples"
+    assert games[f"{name}_mean"] + 2 * games[f"{name}_sem"] < 0.8 * theory[f"formula_{name}"]
+    assert analysis.flag_names(analysis.compare(games.expand_dims("d")).verdict) == "not_computed"
+
+
+def test_an_optimum_is_in_doubt_where_the_formula_fails_on_a_part_of_the_axis():
+    data = {"eigenvalues": [12, 6, *[1] * 50]}
+    theory = low_rank_gan.theory(data=data, **POINT | {"lam": [0, 200, 400]})
+    assert analysis.optimum(theory, "norm2", along="lam", maximum=True, data=data).in_doubt
+
+
+def test_boundaries_take_swept_arrays_again():
+    arrays = [gaussian_rows(SEPARATE), gaussian_rows(SEPARATE[1:])]
+    theory = low_rank_gan.theory(data=arrays, **POINT | {"lam": [300, 2000]})
+    found = analysis.phase_boundaries(theory, data=arrays).lam.values
+    for onset in theory.outlier.isel(lam=0, mode=0).values:
+        assert np.abs(found / onset - 1).min() < 1e-6
 
 
 def test_a_heavy_tail_parts_the_game_on_the_rows_from_the_gaussian_one():

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from saddlesweep.analysis.extrapolation import Z_LIMIT, Fit, Sizes, extrapolate
-from saddlesweep.datasets.flags import flag_attrs, flag_codes, unknown_phases
+from saddlesweep.datasets.flags import flag_attrs, flag_codes, phases_in_doubt
 from saddlesweep.datasets.grids import SOLVED_SHARE, clashes, require
 from saddlesweep.datasets.observables import observables
 from saddlesweep.datasets.trials import (
@@ -124,7 +124,7 @@ def compare(simulation: xr.Dataset, name: str | None = None) -> xr.Dataset:
     unknown = unknown | np.isnan(ends[..., -1, :]).all(axis=-1)
     if "theory_phase" in simulation:
         phase = simulation.theory_phase
-        unknown = unknown | np.isin(laid_out(phase.variable), unknown_phases(phase))
+        unknown = unknown | np.isin(laid_out(phase.variable), phases_in_doubt(phase))
     # Later rows overrule earlier ones.
     for where, code in [
         (np.isnan(theory), Verdict.only_simulation_has_a_solution),

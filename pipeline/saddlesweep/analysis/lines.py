@@ -9,7 +9,7 @@ import xarray as xr
 
 from saddlesweep.analysis.solver import Solver
 from saddlesweep.compute.calling import Failure
-from saddlesweep.datasets.flags import unknown_phases
+from saddlesweep.datasets.flags import phases_in_doubt, unknown_phases
 from saddlesweep.errors import InputError
 from saddlesweep.model.method import Method
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
@@ -56,7 +56,8 @@ class Reader:
 
     @classmethod
     def of(cls, theory: xr.Dataset, objective: Objective | None = None) -> "Reader":
-        unknown = unknown_phases(theory.phase) if "phase" in theory else [_NOT_COMPUTED]
+        codes_of = unknown_phases if objective is None else phases_in_doubt
+        unknown = codes_of(theory.phase) if "phase" in theory else [_NOT_COMPUTED]
         return cls(tuple(unknown), objective)
 
     def is_unknown(self, region: Array) -> Array:

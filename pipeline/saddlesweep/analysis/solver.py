@@ -145,6 +145,9 @@ def _settings(theory: xr.Dataset, model: Model, given: Mapping[str, Any]) -> dic
             labels = [label for label in labels if label not in foreign]
         if name in theory.dims:
             own = given.get(name, [])
+            # Labels of anything but text, such as arrays, cannot stand beside their values.
+            if name in given and not isinstance(field.default, str):
+                labels = []
             values[name] = [*labels, *(own if isinstance(own, list | tuple) else [own])]
         elif name in given or stored is not None:
             values[name] = given[name] if name in given else labels[0]

@@ -103,6 +103,12 @@ def unknown_phases(phase: xr.DataArray) -> list[int]:
     return [codes[name] for name in UNKNOWN_PHASES if name in codes]
 
 
+def phases_in_doubt(phase: xr.DataArray) -> list[int]:
+    """With the region where a theory says that it does not apply, which has a rim but no values."""
+    codes = flag_codes(phase)
+    return [codes[name] for name in (*UNKNOWN_PHASES, "no_formula") if name in codes]
+
+
 def flag_attrs(flags: type[IntEnum]) -> dict[str, Any]:
     return {
         "flag_values": np.array([flag.value for flag in flags], np.int8),

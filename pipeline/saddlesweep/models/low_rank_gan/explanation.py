@@ -10,6 +10,7 @@ _COLUMNS = ("eigenvalue", "outlier", "mode_q", "mode_norm2", "mode_cos2", "mode_
 _OBSTACLES = {
     "close_eigenvalues": "a mode that matters here lies too close to another",
     "heavy_tails": "the rows have heavy tails",
+    "few_samples": "with so few fakes, their noise changes the outcome",
 }
 
 

@@ -20,6 +20,7 @@ class Standing(IntEnum):
     applies = 1
     close_eigenvalues = 2
     heavy_tails = 3
+    few_samples = 4
 
 
 class Status(IntEnum):

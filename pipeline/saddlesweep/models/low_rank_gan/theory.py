@@ -15,6 +15,8 @@ LEAST_ISOLATION = 0.8
 MAX_KURTOSIS = 6
 # The share of the first unlearned mode's scatter that one row may have, beyond a Gaussian's.
 MAX_ROW_SHARE = 0.5
+# The share of norm2 that a finite game may be expected to lack.
+MAX_SHORTFALL = 0.3
 _LEAST_EIGENVALUE = 1e-12  # of the largest: the edge needs a bulk above 0
 # Numbers in a pass: its temporaries stay in the CPU's cache.
 _BLOCK = 2**14
@@ -52,7 +54,10 @@ def _with_finite(point: Table, data: Finite, others: resolvent.Moments) -> Table
     used = found.pop("columns_used")
 
     is_close = _reaches_close_modes(point, data, used, is_isolated)
-    status = np.where(is_close, Standing.close_eigenvalues, Standing.applies).astype(np.int8)
+    is_noisy = _has_few_samples(point, data, modes, is_isolated, found)
+    status = np.select(
+        [is_close, is_noisy], [Standing.close_eigenvalues, Standing.few_samples], Standing.applies
+    ).astype(np.int8)
     regardless = fill(point, modes, np.isfinite(modes.z), -np.inf)
     observables = [name for name in found if name != "phase"]
     for name in observables:
@@ -95,6 +100,25 @@ def _reaches_close_modes(point: Table, data: Finite, used: Array, is_isolated: A
         edge, _ = resolvent.edge(take(point, rows), sigma[first:], weights)
         reaches[rows] = edge > point["lam"][rows]
     return reaches
+
+
+def _has_few_samples(
+    point: Table, data: Finite, modes: Mode, is_isolated: Array, found: Table
+) -> Array:
+    """The latents' covariance and Y stray by √(rank/ñ), and the generator makes use of both."""
+    n_fake = point["r"] * point["alpha"] * data.eigenvalues.size
+    noise = np.sqrt(point["rank"] / n_fake)
+    # The level jumps where q_max admits one more mode, and the noise blurs that place.
+    fewer, more = (
+        fill(point | {"q_max": point["q_max"] * factor}, modes, is_isolated, -np.inf)[
+            "columns_used"
+        ]
+        for factor in (1 / (1 + 2 * noise), 1 + 2 * noise)
+    )
+    through_y = 2 * noise * np.sqrt(point["eta_fake"] * found["mode_norm2"]).sum(axis=0)
+    spare = point["rank"] - found["modes_learned"]
+    through_latents = found["norm2"] * np.sqrt(spare / n_fake)
+    return (fewer != more) | (through_y + through_latents > MAX_SHORTFALL * found["norm2"])
 
 
 def _tails(point: Table, data: Finite, sample: Sample, used: Array) -> Table:

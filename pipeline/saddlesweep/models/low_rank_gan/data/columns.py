@@ -16,7 +16,7 @@ _NO_DATA = re.compile(
 )
 # Fewer rows could rise all the way by chance.
 _RISES_BY_DESIGN = 12
-_MOST_CLASSES = 1000
+_MOST_CLASSES, _FEW_CLASSES = 1000, 20
 
 
 def places(wanted: Sequence[int | str], names: Sequence[str], width: int) -> set[int]:
@@ -57,29 +57,32 @@ def refuse_index_or_label(looks: Looks, columns: Sequence[int], names: Sequence[
     counts_rows = looks.is_whole & (looks.high - looks.low == count - 1) & (count > 2)
     for index in np.flatnonzero(looks.rises & (counts_rows | (count >= _RISES_BY_DESIGN))).tolist():
         raise _no_data(columns[index], names, "rises from row to row, as an index does")
-    whole = np.flatnonzero(looks.is_whole & varies)
-    if whole.size <= min(3, varies.sum() / 2):
-        for index in whole.tolist():
-            raise _no_data(
-                columns[index], names, "has whole numbers among fractions, as a label has"
+    ends = dict(zip((0, len(columns) - 1), looks.ends.T, strict=True))
+    whole = np.flatnonzero(looks.is_whole & varies).tolist()
+    if len(whole) <= min(3, varies.sum() / 2):
+        for index in whole:
+            # A measurement may be whole too. It has many values, and a name or a place inside.
+            has_few = (
+                looks.low[index] in (0, 1) or looks.high[index] - looks.low[index] < _FEW_CLASSES
             )
-    # In a table of whole numbers, most columns of a picture reach the same top value.
+            if has_few or (index in ends and (not names or _names_rows(ends[index]))):
+                cause = "has whole numbers among fractions, as a label has"
+                raise _no_data(columns[index], names, cause)
+    # Among pixels: most columns reach the same top value, or else a far higher one.
     top = np.median(looks.high[varies])
-    if np.mean(looks.high[varies] == top) >= 0.5:
-        for end, values in zip((0, -1), looks.ends.T, strict=True):
-            if looks.is_whole[end] and looks.high[end] != top and _names_rows(values):
-                raise _no_data(
-                    columns[end], names, "has other values than the rest, as a label has"
-                )
+    is_shared = np.mean(looks.high[varies] == top) >= 0.5
+    for index, values in ends.items():
+        differs = looks.high[index] != top if is_shared else 4 * looks.high[index] < top
+        if index in whole and differs and _names_rows(values):
+            raise _no_data(columns[index], names, "has other values than the rest, as a label has")
 
 
 def _names_rows(values: Array) -> bool:
-    """Whether whole numbers are all distinct, or number some classes that none dominates."""
+    """Whether whole numbers are all distinct, or name some classes that none dominates."""
     classes, sizes = np.unique(values, return_counts=True)
     is_numbering = classes[0] in (0, 1) and (np.diff(classes) == 1).all()
-    are_classes = (
-        is_numbering and classes.size <= _MOST_CLASSES and sizes.max() <= 0.75 * values.size
-    )
+    most = _MOST_CLASSES if is_numbering else min(_FEW_CLASSES, values.size / 10)
+    are_classes = classes.size <= most and sizes.max() <= 0.75 * values.size
     return bool(are_classes or classes.size == values.size >= _RISES_BY_DESIGN)
 
 

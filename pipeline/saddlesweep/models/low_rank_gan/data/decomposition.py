@@ -13,6 +13,8 @@ from saddlesweep.models.low_rank_gan.data.covariance import Rows, Sample
 from saddlesweep.models.low_rank_gan.data.text import column_label
 from saddlesweep.numerics.arrays import Array
 
+_SHOW_A_SUM = 8  # rows: among fewer, one could be the sum of the others by chance
+
 
 def survey(rows: Rows, columns: Sequence[int], names: Sequence[str]) -> tuple[Looks, Array, str]:
     """What the columns look like, their means, and a hash that is the same in any file format."""
@@ -38,6 +40,8 @@ def survey(rows: Rows, columns: Sequence[int], names: Sequence[str]) -> tuple[Lo
         ends.append(block[:, [0, -1]])
     if count < 2:
         raise InputError(f"a covariance needs two rows of numbers or more; it has {count}")
+    if count >= _SHOW_A_SUM and total.any() and np.allclose(2 * previous, total, 1e-4, 0):
+        raise InputError("its last row is the sum of the others, and no sample. Delete it")
     return (
         Looks(low, high, is_whole, rises, np.concatenate(ends)),
         total / count,

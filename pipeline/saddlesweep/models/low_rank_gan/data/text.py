@@ -14,11 +14,13 @@ from saddlesweep.errors import InputError
 from saddlesweep.numerics.arrays import Array
 
 _DELIMITERS = "\t;|,"
+_QUOTED = re.compile(r'("-?\d+),(\d[\deE+-]*")')  # a decimal comma, where commas separate cells
 _LINES_SEEN = 50  # to find the layout
 _LONGEST_LINE = 2**21
 _NUMBERS_IN_A_BLOCK = 2**19
 # With fewer columns, a row of data could rise from left to right by chance.
 _RISES_BY_DESIGN = 8
+_SHOW_A_RANGE = 10  # rows
 
 Line = tuple[int, str]  # with its number in the file
 
@@ -45,9 +47,9 @@ class TextTable:
         delimiter = next(
             (x for x in _DELIMITERS if 2 * sum(x in t for t in last) > len(last)), None
         )
-        lines = (
-            list(itertools.dropwhile(lambda line: _is_title(line[1], delimiter), lines)) or lines
-        )
+        width = len(_cells(last[-1], delimiter))
+        table = itertools.dropwhile(lambda line: _is_title(line[1], delimiter, width), lines)
+        lines = list(table) or lines
         has_margin = any(all(text[end] == delimiter for _, text in lines) for end in (0, -1))
         rows = [
             _cells(text.strip(delimiter) if has_margin else text, delimiter) for _, text in lines
@@ -55,8 +57,12 @@ class TextTable:
         if header is None:
             header = _is_header(rows, lines[0][0])
         decimal = decimal or _decimal_mark(rows[header:], delimiter)
-        names = tuple(rows[0]) if header else ()
-        return cls(path, delimiter, has_margin, decimal, lines[0][0] + header, len(rows[0]), names)
+        names = rows[0] if header else _names_in_comment(path, lines[0][0], delimiter, len(rows[0]))
+        # R's write.table has no name above the rows' names.
+        if header and {len(row) for row in rows[1:]} == {len(names) + 1} and rows[1][-1]:
+            names = ["", *names]
+        width = len(names or rows[0])
+        return cls(path, delimiter, has_margin, decimal, lines[0][0] + header, width, tuple(names))
 
     def most_rows(self, limit: int) -> int:
         """An upper bound. Lines are counted only in a file that is long enough to pass `limit`."""
@@ -105,13 +111,17 @@ class TextTable:
     def _with_points(self, text: str) -> str:
         """Among decimal commas a point groups digits, and must not pass for a decimal point."""
         text = text.replace("−", "-")
-        return text.replace(".", "?").replace(",", ".") if self.decimal == "," else text
+        if self.decimal != ",":
+            return text
+        text = text.replace(".", "?")
+        return _QUOTED.sub(r"\1.\2", text) if self.delimiter == "," else text.replace(",", ".")
 
     def _refuse_first_flaw(self, lines: list[Line], columns: Sequence[int]) -> None:
         for number, text in lines:
             cells = _cells(text, self.delimiter)
             for column in columns:
-                if not math.isfinite(_number(self._with_points(cells[column]))):
+                cell = self._with_points(f'"{cells[column]}"').strip('"')
+                if not math.isfinite(_number(cell)):
                     found = f"holds {cells[column][:40]!r}" if cells[column] else "is empty"
                     raise InputError(
                         f"line {number}, {column_label(column, self.names)} {found}; expected a "
@@ -124,14 +134,26 @@ def column_label(index: int, names: Sequence[str]) -> str:
     return f"column {index + 1}" + (f" ({names[index][:40]!r})" if names else "")
 
 
-def _lines(path: Path) -> Iterator[Line]:
-    """Without comments and empty rows. A byte that is no UTF-8 can only spoil a name."""
+def _all_lines(path: Path) -> Iterator[str]:
+    """A byte that is no UTF-8 can only spoil a name."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            # Not any "#": a spreadsheet's errors, such as #N/A, must not pass for comments.
-            is_comment = text.startswith(("# ", "#\n"))
-            if text.strip(f'{_DELIMITERS} "\n\x1a') and not is_comment:
-                yield number, text.strip(" \n")
+        yield from iter(lambda: file.readline(_LONGEST_LINE), "")
+
+
+def _lines(path: Path) -> Iterator[Line]:
+    """Without comments and empty rows."""
+    for number, text in enumerate(_all_lines(path), 1):
+        # Not any "#": a spreadsheet's errors, such as #N/A, must not pass for comments.
+        is_comment = text.startswith(("# ", "#\n"))
+        if text.strip(f'{_DELIMITERS} "\n\x1a') and not is_comment:
+            yield number, text.strip(" \n")
+
+
+def _names_in_comment(path: Path, line: int, delimiter: str | None, width: int) -> list[str]:
+    """numpy.savetxt writes its header as a comment, just above the first row."""
+    above = ["", *itertools.islice(_all_lines(path), line - 1)][-1]
+    cells = _cells(above[1:].strip(), delimiter) if above.startswith("#") else []
+    return cells if len(cells) == width else []
 
 
 def _cells(text: str, delimiter: str | None) -> list[str]:
@@ -155,18 +177,19 @@ def _is_text(cell: str) -> bool:
     return not missing and math.isnan(_number(re.sub(r"[,.](?=\d)|^−", "", cell)))
 
 
-def _is_title(text: str, delimiter: str | None) -> bool:
-    """A line above the table, with one cell of text."""
-    filled = [cell for cell in _cells(text, delimiter) if cell]
+def _is_title(text: str, delimiter: str | None, width: int) -> bool:
+    """A line above the table: one cell of text, or a comment that does not fit the columns."""
+    cells = _cells(text, delimiter)
+    if text.startswith("#") and len(cells) != width:
+        return True
+    filled = [cell for cell in cells if cell]
     return delimiter is not None and len(filled) == 1 and _is_text(filled[0])
 
 
 def _is_header(rows: list[list[str]], line: int) -> bool:
     first, second = rows[0], rows[min(1, len(rows) - 1)]
-    numbers, below = (
-        np.array([x for cell in row if not math.isnan(x := _number(cell.replace(",", ".")))])
-        for row in (first, second)
-    )
+    values = [np.array([_number(cell.replace(",", ".")) for cell in row]) for row in rows]
+    numbers, below = (row[~np.isnan(row)] for row in (values[0], values[min(1, len(rows) - 1)]))
     names = [a for a, b in zip(first, second, strict=False) if _is_text(a) and not _is_text(b)]
     if not numbers.size:
         return True
@@ -175,20 +198,40 @@ def _is_header(rows: list[list[str]], line: int) -> bool:
     counts &= all(cell.isdigit() or not cell or _is_text(cell) for cell in first)
     if counts and (names or numbers.size >= _RISES_BY_DESIGN or (below % 1).any()):
         return True
-    rises = numbers.size >= _RISES_BY_DESIGN and (np.diff(numbers) > 0).all()
-    if names or counts or (rises and not (np.diff(below) > 0).all()):
-        cause = f"has {names[0][:40]!r} among numbers" if names else "rises from left to right"
-        raise InputError(
-            f"line {line} {cause}, and may or may not be a header. Say so with `header: true` or "
-            "`header: false`"
-        )
-    return False
+    if names:
+        cause = f"has {names[0][:40]!r} among numbers"
+    elif counts or (_is_sorted(numbers) and not _is_sorted(below)):
+        cause = "has its numbers in order"
+    elif _lies_apart(values):
+        cause = "has numbers far from those below"
+    else:
+        return False
+    raise InputError(
+        f"line {line} {cause}, and may or may not be a header. Say so with `header: true` or "
+        "`header: false`"
+    )
+
+
+def _is_sorted(numbers: Array) -> bool:
+    steps = np.diff(numbers)
+    return numbers.size >= _RISES_BY_DESIGN and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _lies_apart(rows: list[Array]) -> bool:
+    """Whether most of the first row is outside the others' range, by more than its width."""
+    others = [row for row in rows[1:] if row.size == rows[0].size]
+    if len(others) < _SHOW_A_RANGE:
+        return False
+    low, high = np.min(others, axis=0), np.max(others, axis=0)
+    with np.errstate(invalid="ignore"):
+        is_far = (rows[0] > 2 * high - low) | (rows[0] < 2 * low - high)
+    return bool(2 * is_far.sum() > np.sum(~np.isnan(rows[0])))
 
 
 def _decimal_mark(rows: list[list[str]], delimiter: str | None) -> str:
     cells = [cell for row in rows for cell in row if not _is_text(cell)]
     marked = {mark: [cell for cell in cells if mark in cell] for mark in ",."}
-    mark = "," if marked[","] and delimiter != "," else "."
+    mark = "," if marked[","] else "."
     may_group = marked[mark] and all(
         re.fullmatch(r"-?[1-9]\d?\d?[,.]\d{3}", x) for x in marked[mark]
     )
