@@ -36,6 +36,15 @@ def test_the_readme_lists_every_page():
     assert listed == {page.name for page in WRITTEN} - {"README.md"}
 
 
+def test_no_code_escapes_the_tests():
+    """Each block is marked as one that is run, here or in test_commands.py, or as plain text."""
+    for page in WRITTEN:
+        for token in PARSER.parse(page.read_text()):
+            if token.type in ("fence", "code_block"):
+                is_tested = token.level == 0 and token.info in ("python", "yaml", "sh", "console")
+                assert is_tested or token.info == "text", f"{page.name}:{token.map[0] + 1}"
+
+
 def test_equations_survive_a_forge():
     """GitHub drops the backslash before punctuation, and so would show a thin space as a comma."""
     for page in WRITTEN:
