@@ -140,7 +140,7 @@ def drawn(tmp_path_factory):
     ("file", "old", "new", "computed", "collected", "redrawn"),
     [
         ("numerics/roots.py", '"""Vectorised', '# A remark.\n\n"""Other words:', [], 0, 0),
-        ("plots/parts/files.py", "dpi=160", "dpi=200", [], 0, 1),
+        ("plots/styles.py", 'dpi": 160', 'dpi": 200', [], 0, 1),
         ("models/linear_gan/variables.py", "value of the game", "value", [], 2, 1),
         ("numerics/wishart.py", "standard_normal", "normal", ["exact"], 1, 1),
         ("numerics/roots.py", "= 300", "= 301", ["exact", "theory"], 2, 1),
