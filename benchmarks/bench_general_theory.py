@@ -97,12 +97,13 @@ def run(seed: int) -> Iterator[Row]:
         accuracy = f"agree to {max(errors):.0e}; {np.mean(counts):.0f} iterations"
         case = f"`logcosh` theory, a point of {SIDE**2:,}, against {label}"
         yield Row(case, ours / SIDE**2, np.mean(times), target, accuracy)
-    yield from analyses()
+    for side in (80, 240):
+        yield from analyses(side)
 
 
-def analyses() -> Iterator[Row]:
-    """What a run adds to a plane of the theory, against that theory. It takes about 15 s."""
-    grid = {"alpha": {"log": [0.5, 1000], "num": 80}, "r": {"linear": [0.2, 2.5], "num": 80}}
+def analyses(side: int) -> Iterator[Row]:
+    """What a run adds to a plane of the theory, against that theory."""
+    grid = {"alpha": {"log": [0.5, 1000], "num": side}, "r": {"linear": [0.2, 2.5], "num": side}}
     baseline, theory = on_one_core(partial(linear_gan.theory, **grid, lam=LAM, loss="logcosh"))
     seconds, found = on_one_core(partial(analysis.phase_boundaries, theory))
     size = f"the theory's {theory.phase.size:,} points"
@@ -110,5 +111,7 @@ def analyses() -> Iterator[Row]:
         f"`logcosh` boundaries, against {size}", seconds, baseline, 1, f"{found.r.size} found"
     )
     # A run seeks the best ratio at 16 values of α.
-    seconds, _ = on_one_core(partial(analysis.best_ratio, theory.isel(alpha=slice(4, None, 5))))
+    seconds, _ = on_one_core(
+        partial(analysis.best_ratio, theory.isel(alpha=slice(4, None, side // 16)))
+    )
     yield Row(f"`logcosh` best ratios, against {size}", seconds, baseline, 1)

@@ -3,12 +3,14 @@
 import random
 import shutil
 
+import numpy as np
 import pytest
 import xarray as xr
 
 from saddlesweep import SaddlesweepError, analysis
 from saddlesweep.datasets import stores
 from saddlesweep.sweep.storage.run_folder import RunFolder
+from saddlesweep.sweep.storage.tiles import DamagedTileError, read_columns, write_columns
 from saddlesweep.sweep.summary import summary
 from support import carry_out, plan_for
 
@@ -144,3 +146,16 @@ def test_a_part_of_a_store_can_be_saved_with_the_defaults_of_xarray(intact, tmp_
     part = xr.open_zarr(intact / "results/s/theory.zarr").isel(alpha=[1])
     part.to_zarr(tmp_path / "theory.zarr")
     xr.testing.assert_equal(analysis.open_sweep(tmp_path)["theory"], part)
+
+
+def test_short_and_bulky_columns_come_back_from_a_tile_and_a_flipped_bit_does_not(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "a.tile"
+    columns = {"short": rng.random(9), "bulky": rng.random((2, 50_000))}
+    columns["flags"] = rng.integers(3, size=300_001, dtype=np.int8)
+    write_columns(path, columns)
+    np.testing.assert_equal(dict(read_columns(path, columns)), columns)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(DamagedTileError):
+        dict(read_columns(path, columns))

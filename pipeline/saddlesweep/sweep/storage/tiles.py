@@ -1,6 +1,7 @@
 """A tile: the rows that one job computes, and the file that keeps them.
 
-The file is a zip with one member a column, each an .npy compressed by Zstandard.
+The file is a zip with one member a column, each an .npy compressed by Zstandard or, if it is
+bulky, by Blosc.
 """
 
 import io
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from numcodecs import Zstd
+from numcodecs import Blosc, Zstd
 
 from saddlesweep import atomic
 from saddlesweep.compute.calling import Failure
@@ -32,7 +33,9 @@ SUFFIX = ".tile"
 # A tile that is not a whole grid says which rows it holds, in columns with this prefix.
 ROW = "row."
 _RESTING_BYTES = 4e8
-_CODEC = Zstd(level=1)
+_ZSTD, _ZSTD_MAGIC = Zstd(level=1), bytes.fromhex("28b52ffd")
+# On long columns of floats it is several times as fast, and packs them tighter.
+_BLOSC, _BULKY_BYTES = Blosc("lz4", typesize=8), range(2**18, 2**30)
 # What zipfile raises, depending on which bytes are wrong.
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error)
 
@@ -129,7 +132,8 @@ def write_columns(path: Path, columns: Table, computed_by: str = "") -> None:
         for name, column in columns.items():
             buffer = io.BytesIO()
             np.save(buffer, column, allow_pickle=False)
-            archive.writestr(name, _CODEC.encode(buffer.getbuffer()))
+            codec = _BLOSC if buffer.tell() in _BULKY_BYTES else _ZSTD
+            archive.writestr(name, codec.encode(buffer.getbuffer()))
 
 
 def is_sound(path: Path, names: Iterable[str]) -> bool:
@@ -145,7 +149,9 @@ def read_columns(path: Path, names: Iterable[str]) -> Iterator[tuple[str, Array]
     try:
         with zipfile.ZipFile(path) as archive:
             for name in names:
-                yield name, _array_in(_CODEC.decode(archive.read(name)))
+                packed = archive.read(name)
+                codec = _ZSTD if packed.startswith(_ZSTD_MAGIC) else _BLOSC
+                yield name, _array_in(codec.decode(packed))
     except _DAMAGE as error:
         raise _damaged(path, error) from None
 
