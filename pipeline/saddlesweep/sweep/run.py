@@ -20,7 +20,7 @@ from snakemake.logging import logger
 
 from saddlesweep.errors import SaddlesweepError, exit_on_error, explain
 from saddlesweep.sweep import engine
-from saddlesweep.sweep.cluster.hardware import usable_cores
+from saddlesweep.sweep.cluster.hardware import return_freed_memory, usable_cores
 from saddlesweep.sweep.cluster.launch import HOST
 from saddlesweep.sweep.config.invocation import SOME_FAILED, StudySource
 from saddlesweep.sweep.consistency import set_aside_dropped_stores
@@ -186,6 +186,7 @@ class Run:
     def collect(self, job: str) -> None:
         with self._job(), self._progress.stage(f"writing {self.plan.stores[job].label}"):
             self.plan.stores[job].collect(patience=self._patience)
+            return_freed_memory()
 
     def analyse(self, job: str) -> None:
         with self._job(), self._stage(self.plan.analyses[job].analysis) as label:

@@ -1,9 +1,11 @@
 """What a tile computes on."""
 
+import ctypes
 import gc
 import importlib.util
 import math
 import os
+import platform
 import resource
 import socket
 import subprocess
@@ -87,3 +89,9 @@ def count_gpus() -> int:
         [sys.executable, "-P", "-c", script], capture_output=True, env=environment
     )
     return int(answer.stdout.split()[-1]) if answer.returncode == 0 else 0
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, so the next job's would come on top."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
