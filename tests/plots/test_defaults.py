@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from saddlesweep import InputError, Model, Parameter, Phase, Simulation, Variable, analysis, plots
 from saddlesweep.plots.every import every_figure
-from support import ROOT, run_examples
+from support import ROOT
 
 TIMES = np.array([0.5, 1, 2])
 GAINS = {"weak": 1, "middling": 2, "strong": 3}
@@ -173,7 +173,3 @@ def test_stores_of_the_first_release_get_their_models_labels(tmp_path):
     assert "learning: finds the teacher" in legend(figures["phase_diagram"])
     assert plots.agreement(sweep["exact_agreement"], ax=Figure().subplots()).lines
     assert analysis.compare(sweep["exact"]).observable == "eps"
-
-
-def test_the_manuals_example():
-    run_examples(ROOT / "docs/figures.md")

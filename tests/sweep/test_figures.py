@@ -29,10 +29,12 @@ def test_panels_hold_their_own_theory_and_simulations():
         r"$\lambda = 10$",
     ]
     (cells,) = last.findobj(PolyCollection)
-    phases = names(theory.phase.sel(lam=10).transpose("r", "alpha")).ravel()
-    assert [*map(to_hex, cells.get_facecolor())] == [
-        linear_gan.phases[name].colour for name in phases
-    ]
+    painted = list(zip(cells.get_paths(), map(to_hex, cells.get_facecolor()), strict=True))
+    phases = names(theory.phase.sel(lam=10).transpose("r", "alpha"))
+    for r, row in zip(theory.r.values, phases, strict=True):
+        for alpha, name in zip(theory.alpha.values, row, strict=True):
+            under = {colour for path, colour in painted if path.get_extents().contains(alpha, r)}
+            assert under == {linear_gan.phases[name].colour}
     assert not off_grid.findobj(PolyCollection)
     assert not last.lines
     assert {(*line.get_xydata()[0], line.get_color()) for line in first.lines} == {
