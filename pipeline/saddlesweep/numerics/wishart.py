@@ -1,7 +1,7 @@
 """Wishart matrices, drawn at a cost that does not grow with their degrees of freedom."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -19,11 +19,6 @@ class Wishart(NamedTuple):
     dof: float
     weight: float
     spike: float = 1.0
-
-
-def sample_counts(alpha: Any, r: Any, d: Any) -> tuple[Any, Any]:
-    """αd and rαd in whole numbers, as floats: they may exceed 2⁶³."""
-    return np.rint(alpha * d), np.rint(r * alpha * d)
 
 
 def chi(rng: np.random.Generator, dof: Array | float) -> Array:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saddlesweep.numerics.arrays import Array, Table, groups
+from saddlesweep.numerics.sizes import sample_counts
 from saddlesweep.numerics.streams import stream
 
 
@@ -19,11 +20,6 @@ class Draw(NamedTuple):
     eta_fake: float
     rng: np.random.Generator
     rho: float = 1.0
-
-
-def sample_counts(alpha: Array, r: Array, d: Array) -> tuple[Array, Array]:
-    """n and ñ, as floats: they may exceed 2⁶³."""
-    return np.rint(alpha * d), np.rint(r * alpha * d)
 
 
 def draws(rows: Table, seed: int, method: str) -> Iterator[tuple[Draw, Array]]:

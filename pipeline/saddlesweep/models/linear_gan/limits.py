@@ -7,10 +7,10 @@ import numpy as np
 
 from saddlesweep import InputError
 from saddlesweep.losses.pair import BUILT_IN, Loss
-from saddlesweep.models.linear_gan.draws import sample_counts
 from saddlesweep.models.linear_gan.options import MAX_WHOLE, TrainOptions
 from saddlesweep.models.linear_gan.training.sampling import is_lazy, lazy_bytes, room_for
 from saddlesweep.numerics.arrays import Array
+from saddlesweep.numerics.sizes import sample_counts
 
 _MAX_SAMPLES = 1e20
 _MAX_DATA = 2e9  # 16 GB in float64

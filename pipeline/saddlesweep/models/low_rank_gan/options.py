@@ -12,7 +12,7 @@ from saddlesweep.models.low_rank_gan.data.covariance import Covariance, Finite, 
 from saddlesweep.models.low_rank_gan.data.setting import find_data
 from saddlesweep.models.low_rank_gan.finite import sampling
 from saddlesweep.numerics.arrays import Points
-from saddlesweep.numerics.wishart import sample_counts
+from saddlesweep.numerics.sizes import sample_counts
 from saddlesweep.settings import Count, Number, Switch
 
 _MAX_SAMPLES = 1e18

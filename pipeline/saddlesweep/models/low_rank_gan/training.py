@@ -8,7 +8,7 @@ import numpy as np
 from saddlesweep.losses.channel import channels
 from saddlesweep.models.low_rank_gan.data.covariance import rows_in_eigenbasis
 from saddlesweep.numerics.arrays import Points, Table
-from saddlesweep.numerics.wishart import sample_counts
+from saddlesweep.numerics.sizes import sample_counts
 
 _START = 0.1
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from saddlesweep.models.low_rank_gan.finite.search import Game
 from saddlesweep.numerics.arrays import Array, Table, groups
+from saddlesweep.numerics.sizes import sample_counts
 from saddlesweep.numerics.streams import stream
-from saddlesweep.numerics.wishart import Wishart, dense_sum, sample_counts
+from saddlesweep.numerics.wishart import Wishart, dense_sum
 
 
 class Draw(NamedTuple):
