@@ -7,14 +7,22 @@ from saddlesweep.models.low_rank_gan.resolvent import Mode
 from saddlesweep.numerics.arrays import Array, Table
 
 
+def admitted(point: Table, modes: Mode, is_outlier: Array, edge: Array | float) -> Array:
+    """Which modes get a column of the generator, and their part of q_max.
+
+    Modes run along the first axis, from the strongest. Those that are outliers come first.
+    """
+    has_column = np.arange(len(modes.z))[:, None] < point["rank"]
+    stands_out = is_outlier & (modes.z > np.maximum(point["lam"], edge))
+    has_room = np.cumsum(point["lam_gen"] / modes.b, axis=0) < point["q_max"]
+    return np.logical_and.accumulate(has_column & stands_out & has_room)
+
+
 def fill(point: Table, modes: Mode, is_outlier: Array, edge: Array | float) -> Table:
-    """Modes run along the first axis, from the strongest. Those that are outliers come first."""
+    """The phase and the observables, from the same arguments as `admitted`."""
     lam, lam_gen, q_max, eta_fake = (point[x] for x in ("lam", "lam_gen", "q_max", "eta_fake"))
     outlier, floor = np.where(is_outlier, modes.z, -np.inf), np.maximum(lam, edge)
-    needed = lam_gen / modes.b
-    has_column = np.arange(len(outlier))[:, None] < point["rank"]
-    fits = has_column & (outlier > floor) & (np.cumsum(needed, axis=0) < q_max)
-    fits = np.logical_and.accumulate(fits)
+    fits = admitted(point, modes, is_outlier, edge)
     first_left = np.where(fits, -np.inf, outlier).max(axis=0)
     level = np.maximum(floor, first_left)
 
@@ -43,7 +51,7 @@ def fill(point: Table, modes: Mode, is_outlier: Array, edge: Array | float) -> T
         [Phase.unbounded, Phase.no_learning, Phase.learning, Phase.marginal],
         Phase.mode_dropping,
     )
-    return found | {"phase": phase.astype(np.int8), "columns_used": fits.sum(axis=0)}
+    return found | {"phase": phase.astype(np.int8)}
 
 
 def covariance_gain(norm2: Array, variance: Array, eta_fake: Array | float) -> Array:

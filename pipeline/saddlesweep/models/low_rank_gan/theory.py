@@ -4,7 +4,7 @@ import numpy as np
 
 from saddlesweep.models.low_rank_gan import resolvent
 from saddlesweep.models.low_rank_gan.data.covariance import Finite, Sample, Spiked
-from saddlesweep.models.low_rank_gan.filling import fill
+from saddlesweep.models.low_rank_gan.filling import admitted, fill
 from saddlesweep.models.low_rank_gan.flags import Phase, Standing
 from saddlesweep.models.low_rank_gan.resolvent import Mode
 from saddlesweep.numerics.arrays import Array, Table, join, slices, take
@@ -39,7 +39,6 @@ def _with_spikes(point: Table, data: Spiked) -> Table:
     edge, edge_height = resolvent.edge(point, levels, weights)
     is_outlier = heights > edge_height
     found = fill(point, modes, is_outlier, edge)
-    del found["columns_used"]
     return found | {"edge": edge} | _along_modes(point, theta, modes, is_outlier)
 
 
@@ -51,7 +50,7 @@ def _with_finite(point: Table, data: Finite, others: resolvent.Moments) -> Table
     # Just below another eigenvalue, a and z′ are both negative.
     is_isolated = np.logical_and.accumulate((isolation >= LEAST_ISOLATION) & (modes.a > 0))
     found = fill(point, modes, is_isolated, -np.inf)
-    used = found.pop("columns_used")
+    used = admitted(point, modes, is_isolated, -np.inf).sum(axis=0)
 
     is_close = _reaches_close_modes(point, data, used, is_isolated)
     is_noisy = _has_few_samples(point, data, modes, is_isolated, found)
@@ -110,15 +109,14 @@ def _has_few_samples(
     noise = np.sqrt(point["rank"] / n_fake)
     # The level jumps where q_max admits one more mode, and the noise blurs that place.
     fewer, more = (
-        fill(point | {"q_max": point["q_max"] * factor}, modes, is_isolated, -np.inf)[
-            "columns_used"
-        ]
+        admitted(point | {"q_max": point["q_max"] * factor}, modes, is_isolated, -np.inf)
         for factor in (1 / (1 + 2 * noise), 1 + 2 * noise)
     )
     through_y = 2 * noise * np.sqrt(point["eta_fake"] * found["mode_norm2"]).sum(axis=0)
     spare = point["rank"] - found["modes_learned"]
     through_latents = found["norm2"] * np.sqrt(spare / n_fake)
-    return (fewer != more) | (through_y + through_latents > MAX_SHORTFALL * found["norm2"])
+    near_a_jump = (fewer != more).any(axis=0)
+    return near_a_jump | (through_y + through_latents > MAX_SHORTFALL * found["norm2"])
 
 
 def _tails(point: Table, data: Finite, sample: Sample, used: Array) -> Table:
